@@ -1,0 +1,151 @@
+"""`solve`, the names of the solvers, and the automatic choice among them."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jgt.checks import check_interval, index_array, is_traced, refuse_entries, whole_number
+from jgt.dynamics.baseline import Baseline
+from jgt.dynamics.best_response import BestResponse
+from jgt.dynamics.gibbs import Gibbs
+from jgt.dynamics.mean_field import MeanField
+from jgt.dynamics.multiplicative_weights import MultiplicativeWeights
+from jgt.dynamics.regret_matching import RegretMatching
+from jgt.dynamics.swap_regret import SwapRegret
+from jgt.engine.driver import AnySolver, run
+from jgt.engine.solution import Solution
+from jgt.engine.solver import Solver
+from jgt.inference.belief_propagation import BeliefPropagation, TreeReweighted
+from jgt.inference.exact import Exact
+from jgt.inference.tree_play import TreePlay
+from jgt.models.ising import Ising
+
+SOLVERS: dict[str, AnySolver] = {
+    solver.name: solver
+    for solver in (
+        Exact(),
+        Baseline(),
+        MeanField(),
+        BeliefPropagation(),
+        TreeReweighted(),
+        Gibbs(),
+        BestResponse(),
+        RegretMatching(),
+        MultiplicativeWeights(),
+        MultiplicativeWeights(0.01),
+        SwapRegret(),
+        SwapRegret(0.01),
+        TreePlay("ce"),
+        TreePlay("msne"),
+    )
+}
+"""The solver that each name stands for."""
+
+
+def solve(
+    model: Ising,
+    solver: AnySolver | str | None = None,
+    *,
+    key: jax.Array | None = None,
+    steps: int | None = None,
+    tol: Any = None,
+    start: Any = None,
+    state: Any = None,
+    record: int | None = None,
+) -> Solution:
+    """The marginals of a model, and log Z where the solver defines it.
+
+    It can be jitted, and vmapped over models, keys and a solver's numbers.
+
+    Args:
+        model: one model, or a batch from `stack`. A batch's key is split among its models.
+        solver: an instance, or a name in `SOLVERS`. None means exact inference where that fits,
+            and otherwise belief propagation; `solution.solver` says which.
+        key: required by random solvers.
+        steps: the most steps to take; a step updates every player or message once.
+        tol: the residual at which to stop. With 0, or a solver that seeks no fixed point, the
+            run takes exactly `steps` steps.
+        start: where to begin: (n,) states or (n, k) probabilities.
+        state: an earlier `solution.state` of the same solver on the same graph, to go on from.
+        record: keep the estimate in `solution.history` after every so many steps.
+
+    >>> import jgt
+    >>> chain = jgt.ising([(0, 1), (1, 2)], [1.0, 1.0], [0.0, 0.0, 0.0]).observe({0: 1})
+    >>> solution = jgt.solve(chain)
+    >>> print(solution.solver, solution.marginals[:, 1].round(2), f"{solution.log_z:.4f}")
+    exact [1.   0.88 0.79] 2.2539
+    """
+    if not hasattr(model, "batch_shape"):
+        raise TypeError(f"solve takes a model, such as jgt.ising makes, not {type(model).__name__}")
+    chosen = _choose(model, solver)
+    if model.batch_shape:
+
+        def one(model: Ising, key: jax.Array | None, state: Any) -> Solution:
+            options = {"steps": steps, "tol": tol, "start": start, "record": record}
+            return solve(model, chosen, key=key, state=state, **options)
+
+        keys = None if key is None else jax.random.split(key, model.batch_shape[0])
+        return jax.vmap(one)(model, keys, state)
+
+    steps = whole_number("steps", chosen.default_steps if steps is None else steps, least=0)
+    record = None if record is None else whole_number("record", record, least=1)
+    tol = chosen.default_tol if tol is None else tol
+    check_interval("tol", tol, "[0, inf)")
+    stops = chosen.default_tol > 0 and (is_traced(tol) or tol > 0)
+    start = None if start is None else _probabilities(start, model.shape)
+    prepared = chosen.prepare(model)
+    if state is not None:
+        _check_resumable(chosen, prepared, state, start, steps)
+    solution: Solution = run(
+        chosen, prepared, key, start, state, tol if stops else None, steps=steps, record=record
+    )
+    return solution
+
+
+def _choose(model: Ising, solver: AnySolver | str | None) -> AnySolver:
+    if solver is None:
+        return Exact() if Exact().fits(model) else BeliefPropagation()
+    if isinstance(solver, Solver):
+        return solver
+    if not isinstance(solver, str) or solver not in SOLVERS:
+        raise ValueError(
+            f"unknown solver {solver!r}; give an instance or one of: {' '.join(SOLVERS)}"
+        )
+    return SOLVERS[solver]
+
+
+def _probabilities(start: Any, shape: tuple[int, int]) -> jax.Array:
+    """A starting profile as (n, k) probabilities."""
+    traced = is_traced(start)
+    given = jnp.asarray(start) if traced else np.asarray(start)
+    if given.shape == shape[:1]:
+        states = given if traced else index_array("start", given, shape[1], "state")
+        return jax.nn.one_hot(jnp.asarray(states, int), shape[1])
+    if given.shape != shape:
+        raise ValueError(f"start has shape {given.shape}, not {shape[:1]} or {shape}")
+    if isinstance(given, np.ndarray):
+        check_interval("start", given, "[0, 1]")
+        sums = given.sum(axis=1)
+        refuse_entries("the sum of start", sums, np.abs(sums - 1) > 1e-4, "it must be 1")
+    return jnp.asarray(given, float)
+
+
+def _check_resumable(solver: AnySolver, prepared: Any, state: Any, start: Any, steps: int) -> None:
+    if start is not None:
+        raise ValueError("give a start or a state, not both")
+    fresh = jax.eval_shape(_fresh_state, solver, prepared, jax.random.key(0))
+    # What `extend` grows may have any length.
+    grown = jax.eval_shape(lambda state: solver.extend(state, 1), fresh)
+    if jax.tree.structure(state) != jax.tree.structure(fresh) or any(
+        new.shape == larger.shape != jnp.shape(leaf)
+        for leaf, new, larger in zip(*map(jax.tree.leaves, (state, fresh, grown)), strict=True)
+    ):
+        raise ValueError(f"state does not come from {solver.name} on this graph")
+    if not is_traced(state.step):
+        whole_number("the total of steps", int(state.step) + steps, least=0)
+
+
+def _fresh_state(solver: AnySolver, prepared: Any, key: jax.Array) -> Any:
+    return solver.init(prepared, key, steps=0)

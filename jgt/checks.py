@@ -1,0 +1,67 @@
+"""Checks on what callers pass in. JAX would clamp a bad index or spread a NaN in silence."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+
+def is_traced(value: Any) -> bool:
+    """Whether any part of `value` is a tracer, whose numbers cannot be read yet."""
+    if isinstance(value, list | tuple):
+        return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
+    return isinstance(value, jax.core.Tracer)
+
+
+def refuse_entries(name: str, values: np.ndarray, bad: np.ndarray, reason: str) -> None:
+    """Raise a ValueError that names the first entry of `values` where `bad` holds."""
+    if bad.any():
+        index = np.unravel_index(bad.argmax(), bad.shape)
+        place = f"[{', '.join(map(str, index))}]" if index else ""
+        raise ValueError(f"{name}{place} is {values[index]}, but {reason}")
+
+
+def finite_array(name: str, values: Any) -> jax.Array:
+    """`values` in JAX's default float type, checked to be finite unless they are traced."""
+    given = jnp.asarray(values) if is_traced(values) else np.asarray(values)
+    if not any(jnp.issubdtype(given.dtype, kind) for kind in (jnp.floating, jnp.integer, bool)):
+        raise ValueError(f"{name} must be real numbers, not {given.dtype}")
+    dtype = jnp.result_type(float)
+    if isinstance(given, np.ndarray):
+        fits = np.abs(given) <= np.finfo(dtype).max
+        refuse_entries(name, given, ~fits, f"it must be a finite {dtype} number")
+    return jnp.asarray(given, dtype)
+
+
+def index_array(name: str, values: Any, limit: int, noun: str) -> np.ndarray:
+    """`values` as int32 numbers of a `noun`, each from 0 to `limit` - 1."""
+    if is_traced(values):
+        raise ValueError(f"{name} is structure and cannot be traced; pass it as a NumPy array")
+    given = np.asarray(values)
+    if given.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must be whole numbers, not {given.dtype}")
+    if given.dtype.kind == "f":
+        refuse_entries(name, given, given != np.round(given), f"{noun}s are whole numbers")
+    outside = (given < 0) | (given >= limit)
+    refuse_entries(name, given, outside, f"{noun}s are numbered from 0 to {limit - 1}")
+    return given.astype(np.int32)
+
+
+def check_interval(name: str, value: Any, interval: str) -> None:
+    """Check that `value`, unless it is traced, lies in an interval such as "[0, 1)"."""
+    if not is_traced(value):
+        low, high = map(float, interval[1:-1].split(","))
+        given = np.asarray(value, float)
+        above = given >= low if interval[0] == "[" else given > low
+        below = given <= high if interval[-1] == "]" else given < high
+        refuse_entries(name, np.asarray(value), ~(above & below), f"it must lie in {interval}")
+
+
+def whole_number(name: str, value: Any, least: int) -> int:
+    """A count that shapes the program, so it cannot be traced. A float such as 1e5 will do."""
+    if is_traced(value):
+        raise ValueError(f"{name} shapes the compiled program and cannot be traced")
+    if not least <= value < 2**31 or value != int(value):
+        raise ValueError(f"{name} is {value}, but it must be a whole number in [{least}, 2^31)")
+    return int(value)

@@ -1,0 +1,1 @@
+"""The `jgt` command, one subcommand a file."""

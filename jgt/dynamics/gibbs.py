@@ -1,0 +1,90 @@
+"""Sampled logit response, which on a model is Gibbs sampling."""
+
+import math
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+
+from jgt.checks import check_interval, whole_number
+from jgt.dynamics.sampled import SampledRule, SampledState, frequencies
+from jgt.dynamics.turns import Turn
+from jgt.engine.lanes import add_lane
+from jgt.engine.solution import Estimate
+from jgt.engine.solver import Info
+from jgt.games.game import Game
+from jgt.games.simplex import logit_response
+from jgt.pytree import pytree, static
+
+
+@pytree
+class Gibbs(SampledRule):
+    """`gs`: in turn, each player draws an action with probability ~ exp(its payoff).
+
+    On a model this leaves the distribution invariant (Geman and Geman, 1984), so the
+    frequencies of play tend to the marginals. Strong couplings make that very slow.
+
+    Attributes:
+        burn_in: how many of the first steps are not counted.
+        chains: the number of independent runs to average. With two or more, their spread
+            gives `error`. The state's arrays have the chain as their last axis.
+
+    >>> import jgt
+    >>> model = jgt.ising([(0, 1)], [1.0], [0.3, 0.0])
+    >>> solution = jgt.solve(model, jgt.Gibbs(burn_in=100, chains=8), key=jax.random.key(0))
+    >>> print(f"{solution.marginals[1, 1]:.1f}")
+    0.6
+    """
+
+    burn_in: Any = 0
+    chains: int = static(default=1)
+
+    sequential: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        check_interval("burn_in", self.burn_in, "[0, 2147483648)")
+        object.__setattr__(self, "chains", whole_number("chains", self.chains, least=1))
+
+    @property
+    def name(self) -> str:
+        return "gs"
+
+    @property
+    def uncounted(self) -> jax.Array:
+        return jnp.asarray(self.burn_in, jnp.int32)
+
+    def respond(self, turn: Turn, memory: None) -> tuple[jax.Array, None]:
+        return logit_response(turn.payoffs.advantages), None
+
+    def init(
+        self,
+        model: Game,
+        key: jax.Array | None = None,
+        *,
+        steps: int | None = None,
+        start: jax.Array | None = None,
+    ) -> SampledState:
+        def chain(key: jax.Array) -> SampledState:
+            return SampledRule.init(self, model, key, start=start)
+
+        keys = jax.random.split(self.required(key), self.chains)
+        return jax.vmap(chain, out_axes=_CHAIN_AXES)(keys)
+
+    def advance(self, model: Game, state: SampledState, count: Any) -> tuple[SampledState, Info]:
+        return super().advance(add_lane(model, model.lanes), state, count)
+
+    def read(self, model: Game, state: SampledState) -> Estimate:
+        def chain(state: SampledState) -> Any:
+            return model.report(*frequencies(model, state))
+
+        nodes, edges = jax.vmap(chain, (_CHAIN_AXES,))(state)
+        error = None
+        if self.chains > 1:
+            # The mean absolute value of a normal error is sqrt(2 / pi) standard errors.
+            spread = nodes.std(axis=0, ddof=1).sum(axis=1).mean() / 2
+            error = spread * math.sqrt(2 / math.pi / self.chains)
+        return Estimate(nodes.mean(axis=0), edges.mean(axis=0), error=error)
+
+
+# The chains share their step counter, and are a lane of everything else.
+_CHAIN_AXES: Any = SampledState(None, -1, -1, -1, -1)  # type: ignore[arg-type]

@@ -1,0 +1,140 @@
+"""The base of rules whose players draw actions, and whose marginals are frequencies of play."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from jgt.dynamics.rule import Rule
+from jgt.dynamics.turns import Turn, play
+from jgt.engine.noise import ROUNDS, draw_noise, stream
+from jgt.engine.solution import Estimate
+from jgt.engine.solver import Info, no_residual
+from jgt.games.game import Game
+from jgt.games.simplex import complete, draw
+from jgt.graph.layout import look_up
+from jgt.pytree import pytree
+
+
+class Tally(NamedTuple):
+    """Counts of play, in integers because a float32 stalls at 2^24.
+
+    Attributes:
+        rounds: the rounds counted.
+        actions: (k - 1, N), how often each player took each action.
+        pairs: (k - 1, k - 1, L), how often the ends of each link took each pair of actions.
+    """
+
+    rounds: jax.Array
+    actions: jax.Array
+    pairs: jax.Array
+
+    def add(self, game: Game, recent: jax.Array, rounds: jax.Array) -> "Tally":
+        """Count the last `rounds` (up to 32) rounds of a bit history, all at once."""
+        window = jnp.where(rounds > 0, ~jnp.uint32(0) >> (32 - rounds).astype(jnp.uint32), 0)
+        heads, tails = (jax.vmap(look_up, (0, None))(recent, end) for end in game.layout.ends)
+
+        def ones(bits: jax.Array) -> jax.Array:
+            return jax.lax.population_count(bits & window).astype(jnp.int32)
+
+        pairs = ones(heads[:, None] & tails[None])
+        return Tally(self.rounds + rounds, self.actions + ones(recent), self.pairs + pairs)
+
+    def frequencies(self, game: Game) -> tuple[jax.Array, jax.Array]:
+        """The frequencies of players' actions (n, k) and of links' pairs of actions (L, k, k)."""
+        actions = complete(self.actions, self.rounds)
+        heads, tails = actions[:, game.layout.ends[0]], actions[:, game.layout.ends[1]]
+        columns = complete(self.pairs, tails[1:])
+        pairs = complete(columns.swapaxes(0, 1), heads).transpose(2, 1, 0)
+        rounds = self.rounds.astype(game.floor.dtype)
+        return look_up(actions.T, game.layout.seats) / rounds, pairs / rounds
+
+
+class SampledState(NamedTuple):
+    """The state of a `SampledRule`.
+
+    Attributes:
+        step: the steps taken.
+        seed: the run's random stream.
+        actions: (k - 1, N), the last actions by seat.
+        memory: the rule's own.
+        tally: the counts so far.
+    """
+
+    step: jax.Array
+    seed: jax.Array
+    actions: jax.Array
+    memory: Any
+    tally: Tally
+
+
+@pytree
+class SampledRule(Rule[SampledState]):
+    """A rule whose players draw an action from their response, and see each other's actions."""
+
+    default_steps: ClassVar[int] = 10_000
+    is_smooth: ClassVar[bool] = False
+
+    @property
+    def uncounted(self) -> Any:
+        """The number of first rounds that the marginals leave out."""
+        return 0
+
+    def init(
+        self,
+        model: Game,
+        key: jax.Array | None = None,
+        *,
+        steps: int | None = None,
+        start: jax.Array | None = None,
+    ) -> SampledState:
+        for_start, for_run = jax.random.split(self.required(key))
+        strategies = model.uniform() if start is None else model.seat(start)
+        actions = draw(strategies, jax.random.uniform(for_start, strategies.shape[1:]))
+        zero = jnp.zeros((), jnp.int32)
+        return SampledState(
+            zero, stream(for_run), actions, self.remember(strategies), _no_play(model)
+        )
+
+    def advance(self, model: Game, state: SampledState, count: Any) -> tuple[SampledState, Info]:
+        most = min(count, ROUNDS) if isinstance(count, int) else ROUNDS
+
+        def stretch(number: jax.Array, state: SampledState) -> SampledState:
+            rounds = jnp.minimum(count - number * ROUNDS, ROUNDS).astype(jnp.int32)
+            noise = draw_noise(state.seed, state.step, len(model.floor), most)
+
+            # Each round shifts the actions into a word of bits. Counting them, and above all
+            # their pairs, then costs one pass in 32 rounds.
+            def move(turn: Turn, held: tuple[Any, Any], index: jax.Array, start: Any) -> Any:
+                strategies, memory = self.respond(turn, held[1])
+                actions = draw(strategies, noise.uniforms(index, start, len(turn.floor)))
+                return held[0] << 1 | actions, memory
+
+            held = state.actions.astype(jnp.uint32), state.memory
+            recent, memory = play(model, held, state.step, rounds, _last_actions, move)
+            step = state.step + rounds
+            counted = jnp.clip(step - self.uncounted, 0, rounds).astype(jnp.int32)
+            tally = state.tally.add(model, recent, counted)
+            return SampledState(step, state.seed, _last_actions((recent, memory)), memory, tally)
+
+        state = jax.lax.fori_loop(0, -(-count // ROUNDS), stretch, state)
+        return state, no_residual(state.step)
+
+    def read(self, model: Game, state: SampledState) -> Estimate:
+        return Estimate(*model.report(*frequencies(model, state)))
+
+
+def frequencies(game: Game, state: SampledState) -> tuple[jax.Array, jax.Array]:
+    """The frequencies of play; until a round has been counted, those of the last actions."""
+    missing = (state.tally.rounds == 0).astype(jnp.int32)
+    return state.tally.add(game, state.actions.astype(jnp.uint32), missing).frequencies(game)
+
+
+def _no_play(game: Game) -> Tally:
+    others, links = game.actions - 1, game.layout.ends.shape[1]
+    shapes = (), (others, len(game.floor)), (others, others, links)
+    return Tally(*(jnp.zeros(shape, jnp.int32) for shape in shapes))
+
+
+def _last_actions(held: tuple[jax.Array, Any]) -> jax.Array:
+    return held[0] & 1 == 1

@@ -1,0 +1,82 @@
+"""The arithmetic of mixed strategies over k actions.
+
+Inside a run, an array over actions has that axis first and leaves out action 0, so two actions
+cost one number a player. A *strategy* holds the probabilities of actions 1 to k - 1, and action
+0 has the rest. An *action* is a boolean strategy. *Logits* and *advantages* are relative to
+action 0, and -inf for an action that a player does not have.
+"""
+
+import jax
+import jax.numpy as jnp
+
+
+def complete(strategies: jax.Array, total: jax.Array | int = 1) -> jax.Array:
+    """Put action 0 back: (k - 1, ...) to (k, ...), so that each column sums to `total`."""
+    first = total - sum_actions(strategies)
+    return jnp.concatenate([jnp.maximum(first, 0)[None], strategies])
+
+
+def sum_actions(array: jax.Array) -> jax.Array:
+    """Sum over the first axis. One or two rows are added by hand, which XLA can fuse."""
+    return sum(array[1:], array[0]) if len(array) <= 2 else array.sum(axis=0, dtype=array.dtype)
+
+
+def logit_response(logits: jax.Array) -> jax.Array:
+    """The strategy that plays each action in proportion to exp(logit)."""
+    if len(logits) == 1:
+        return jax.nn.sigmoid(logits)
+    top = jax.lax.stop_gradient(logits.max(axis=0, initial=0))
+    weights = jnp.exp(logits - top)
+    return weights / (jnp.exp(-top) + weights.sum(axis=0))
+
+
+def logits_of(strategies: jax.Array) -> jax.Array:
+    """The inverse of `logit_response`. Action 0 keeps a trace of mass, to be the reference."""
+    first = jnp.maximum(complete(strategies)[0], jnp.finfo(strategies.dtype).tiny)
+    return jnp.log(strategies) - jnp.log(first)
+
+
+def draw(strategies: jax.Array, uniforms: jax.Array) -> jax.Array:
+    """An action from each strategy, given one uniform number in (0, 1) for each."""
+    if len(strategies) == 1:
+        return uniforms < strategies
+    reached = uniforms < jnp.cumsum(strategies, axis=0)
+    return jnp.concatenate([reached[:1], reached[1:] & ~reached[:-1]])
+
+
+def best_action(advantages: jax.Array) -> jax.Array:
+    """The first action with the highest payoff."""
+    if len(advantages) == 1:
+        return advantages > 0
+    first = jax.nn.one_hot(advantages.argmax(axis=0), len(advantages), axis=0, dtype=bool)
+    return first & (advantages > 0)
+
+
+def entropy(probabilities: jax.Array) -> jax.Array:
+    """The terms -p ln p, with a finite gradient at p = 0."""
+    return -probabilities * jnp.log(jnp.where(probabilities > 0, probabilities, 1))
+
+
+def stationary(logits: jax.Array) -> jax.Array:
+    """The stationary strategy of the chain that leaves action a by the logits `logits[:, a]`."""
+    if len(logits) == 1:
+        # The mean stay in each action. The limit keeps both finite.
+        stays = (
+            1 + jnp.exp(jnp.minimum(-logits[:, 0], 80)),
+            1 + jnp.exp(jnp.minimum(logits[:, 1], 80)),
+        )
+        return stays[1] / (stays[0] + stays[1])
+    # The elimination of Grassmann, Taksar and Heyman, which never subtracts. Every action keeps
+    # a trace of a way to action 0, so that the chain has one closed class.
+    weights = jax.nn.softmax(jnp.insert(logits, 0, 0, axis=0), axis=0)
+    moves = weights.at[0].max(1e-30).swapaxes(0, 1)
+    inflows = []
+    while len(moves) > 1:
+        outflow = moves[-1, :-1].sum(axis=0)
+        inflows.append((moves[:-1, -1], outflow))
+        moves = moves[:-1, :-1] + moves[:-1, -1:] * (moves[-1:, :-1] / outflow)
+    mass = jnp.ones_like(moves[0])
+    for inflow, outflow in reversed(inflows):
+        mass = jnp.concatenate([mass * outflow, (mass * inflow).sum(axis=0, keepdims=True)])
+        mass /= mass.sum(axis=0)
+    return mass[1:]

@@ -1,0 +1,1 @@
+"""Structure: graphs, colourings, blocks of players, spanning forests and elimination orders."""

@@ -1,0 +1,100 @@
+"""The structure of a pairwise model."""
+
+import functools
+import hashlib
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from jgt.checks import index_array, whole_number
+
+
+class Graph:
+    """An undirected graph on `size` nodes, which compares and hashes by its content.
+
+    Attributes:
+        edges: (E, 2), as the caller gave them. A pair may repeat, in either direction.
+        links: (L, 2), each distinct pair once, in the order and direction first given.
+        link_of_edge: (E,), the link that each edge repeats.
+    """
+
+    def __init__(self, size: int, edges: Any) -> None:
+        edges = index_array("edges", edges, size, "variable")
+        if edges.size and (edges.ndim != 2 or edges.shape[1] != 2):
+            raise ValueError(f"edges must have shape (E, 2), not {edges.shape}")
+        self.size = size
+        self.edges = np.ascontiguousarray(edges.reshape(-1, 2))
+        self.edges.flags.writeable = False
+        heads, tails = self.edges.T
+        for loop in np.flatnonzero(heads == tails)[:1]:
+            raise ValueError(f"edges[{loop}] joins variable {heads[loop]} to itself")
+        self._digest = size, hashlib.sha256(self.edges.tobytes()).digest()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Graph) and self._digest == other._digest
+
+    def __hash__(self) -> int:
+        return hash(self._digest)
+
+    def __repr__(self) -> str:
+        return f"Graph({self.size} nodes, {len(self.edges)} edges)"
+
+    @property
+    def links(self) -> np.ndarray:
+        return _distinct(self)[0]
+
+    @property
+    def link_of_edge(self) -> np.ndarray:
+        return _distinct(self)[1]
+
+    @functools.cached_property
+    def adjacency(self) -> scipy.sparse.csr_array:
+        """The symmetric matrix that holds 1 + the link's number for each joined pair."""
+        numbers = np.tile(np.arange(1, len(self.links) + 1, dtype=np.int32), 2)
+        ends = self.links.T.ravel(), self.links.T[::-1].ravel()
+        return scipy.sparse.csr_array((numbers, ends), shape=(self.size, self.size))
+
+    @property
+    def degrees(self) -> np.ndarray:
+        return np.diff(self.adjacency.indptr)
+
+
+# Tables that follow from a graph are kept for the last few graphs, so that models which are
+# built apart on one graph share them.
+per_graph = functools.lru_cache(maxsize=16)
+
+
+@per_graph
+def _distinct(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+    heads, tails = graph.edges.T.astype(np.int64)
+    pairs = np.minimum(heads, tails) * graph.size + np.maximum(heads, tails)
+    _, first, inverse = np.unique(pairs, return_index=True, return_inverse=True)
+    is_first = np.zeros(len(pairs), bool)
+    is_first[first] = True
+    return graph.edges[is_first], (np.cumsum(is_first, dtype=np.int32) - 1)[first[inverse]]
+
+
+def grid_edges(shape: int | tuple[int, ...], periodic: bool = False) -> np.ndarray:
+    """The (E, 2) edges of a lattice whose nodes are numbered in C order.
+
+    One number means a square. The edges along the last axis come first. A periodic side of
+    fewer than three nodes does not wrap, since that would repeat an edge or make a loop.
+
+    >>> grid_edges(2).tolist()
+    [[0, 1], [2, 3], [0, 2], [1, 3]]
+    """
+    sides = grid_sides(shape)
+    nodes = np.arange(np.prod(sides), dtype=np.int32).reshape(sides)
+    edges = []
+    for axis in reversed(range(len(sides))):
+        pairs = np.stack([nodes, np.roll(nodes, -1, axis)], axis=-1)
+        wraps = periodic and sides[axis] > 2
+        edges.append((pairs if wraps else np.delete(pairs, -1, axis)).reshape(-1, 2))
+    return np.concatenate(edges)
+
+
+def grid_sides(shape: Any) -> tuple[int, ...]:
+    """The length of each side of a lattice; one number means a square."""
+    sides = (shape, shape) if np.ndim(shape) == 0 else shape
+    return tuple(whole_number("a side of the grid", side, least=1) for side in sides)

@@ -1,0 +1,167 @@
+"""Nodes reordered into blocks, each with a rectangular table of its neighbours.
+
+A block holds nodes of similar degree, so a hub never pads the rest of the graph. For
+sequential play it also holds one colour only. A node's place in the new order is its *seat*.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jgt.graph.colouring import colours
+from jgt.graph.graph import Graph, per_graph
+from jgt.pytree import pytree, static
+
+# Starting a kernel costs about as much as reading this many neighbour slots.
+_KERNEL_COST = 256
+# Up to this many blocks get code of their own; more are stacked and run in a loop.
+_MOST_UNROLLED = 4
+# A matrix product costs about this much less per entry than a gather.
+_DENSE_GAIN = 8
+_NARROW = 16
+
+
+@pytree
+class Stack:
+    """Blocks of one shape on consecutive seats.
+
+    Attributes:
+        links: (blocks, width, size), the link in each slot. Empty slots hold L.
+        neighbours: (blocks, width, size), the seat at its other end; an empty slot points at
+            its own seat. None if the stack is dense: then slot s is seat `origin` + s.
+        start: the first seat.
+    """
+
+    links: Any
+    neighbours: Any
+    start: int = static()
+    origin: int = static(default=0)
+
+    @property
+    def blocks(self) -> int:
+        return int(self.links.shape[0])
+
+    @property
+    def size(self) -> int:
+        return int(self.links.shape[2])
+
+    @property
+    def stop(self) -> int:
+        return self.start + self.blocks * self.size
+
+
+@pytree
+class Layout:
+    """The blocks of a graph, and the way between the caller's order and theirs.
+
+    Attributes:
+        seats: (n,), each node's seat.
+        nodes: (N,), each seat's node. Spare seats, which fill up stacked blocks, hold n.
+        ends: (2, L), the seats that each link joins.
+        sequential: whether no block holds two neighbours.
+    """
+
+    stacks: tuple[Stack, ...]
+    seats: Any
+    nodes: Any
+    ends: Any
+    sequential: bool = static()
+
+
+@per_graph
+def layout(graph: Graph, sequential: bool, dense: bool = True) -> Layout:
+    """Arrange a graph in blocks. With `dense`, crowded blocks get a matrix for a table."""
+    colour = colours(graph) if sequential else np.zeros(graph.size, np.int32)
+    cells = [_by_colour(bucket, colour) for bucket in _degree_buckets(graph.degrees)]
+    if sum(map(len, cells)) <= _MOST_UNROLLED:
+        groups = [cell[None] for bucket in cells for cell in bucket]
+    else:
+        groups = [_equal_blocks(bucket, graph) for bucket in cells]
+    nodes = np.concatenate([group.ravel() for group in groups]).astype(np.int32)
+    seats = np.argsort(nodes, kind="stable")[: graph.size].astype(np.int32)
+    starts = np.cumsum([0] + [group.size for group in groups]).tolist()
+    stacks = [
+        _stack(graph, seats, group, start, dense)
+        for group, start in zip(groups, starts, strict=False)
+    ]
+    return Layout(tuple(stacks), seats, nodes, seats[graph.links.T], sequential)
+
+
+def _degree_buckets(degrees: np.ndarray) -> list[np.ndarray]:
+    """Nodes by powers of two of their degree, merged where padding is the cheaper choice."""
+    octaves = np.ceil(np.log2(np.maximum(degrees, 1)))
+    allowance = max(_KERNEL_COST, degrees.sum() // 32)
+    buckets: list[np.ndarray] = []
+    width = 0
+    for octave in np.unique(octaves)[::-1]:
+        nodes = np.flatnonzero(octaves == octave)
+        own_width = degrees[nodes].max()
+        if buckets and len(nodes) * int(width - own_width) <= allowance:
+            buckets[-1] = np.union1d(buckets[-1], nodes)
+        else:
+            buckets.append(nodes)
+            width = own_width
+    return buckets
+
+
+def _by_colour(nodes: np.ndarray, colour: np.ndarray) -> list[np.ndarray]:
+    nodes = nodes[np.argsort(colour[nodes], kind="stable")]
+    return np.split(nodes, np.flatnonzero(np.diff(colour[nodes])) + 1)
+
+
+def _equal_blocks(cells: list[np.ndarray], graph: Graph) -> np.ndarray:
+    """Cut cells into (blocks, size) nodes, with the size that costs least; n fills the gaps."""
+    counts = np.array([len(cell) for cell in cells])
+    width = max(graph.degrees[np.concatenate(cells)].max(), 1)
+    sizes = np.unique(-(-np.unique(counts)[:, None] // np.arange(1, 17)))
+    blocks = (-(-counts // sizes[:, None])).sum(axis=1)
+    size = sizes[np.argmin(blocks * (_KERNEL_COST + sizes * width))]
+    padded = [np.pad(cell, (0, -len(cell) % size), constant_values=graph.size) for cell in cells]
+    return np.concatenate(padded).reshape(-1, size)
+
+
+def _stack(graph: Graph, seats: np.ndarray, nodes: np.ndarray, start: int, dense: bool) -> Stack:
+    blocks, size = nodes.shape
+    taken = np.flatnonzero(nodes.ravel() < graph.size)
+    rows = graph.adjacency[nodes.ravel()[taken]]
+    degrees = np.diff(rows.indptr)
+    block, column = np.divmod(np.repeat(taken, degrees), size)
+    others = seats[rows.indices]
+    width = max(int(degrees.max()), 1)
+
+    def table(slots: np.ndarray, width: int, entries: np.ndarray, empty: Any) -> np.ndarray:
+        filled = np.full((blocks, width, size), empty, np.int32)
+        filled[block, slots, column] = entries
+        return filled
+
+    if dense and width > _NARROW and (span := int(np.ptp(others)) + 1) <= _DENSE_GAIN * width:
+        origin = int(others.min())
+        links = table(others - origin, span, rows.data - 1, len(graph.links))
+        return Stack(links, None, start, origin)
+    slots = np.arange(rows.nnz) - np.repeat(rows.indptr[:-1], degrees)
+    own = start + np.arange(nodes.size).reshape(blocks, 1, size)
+    links = table(slots, width, rows.data - 1, len(graph.links))
+    return Stack(links, table(slots, width, others, own), start)
+
+
+def look_up(array: jax.Array, index: Any) -> jax.Array:
+    """`array[index]` for a validated table, without the checks that would slow a gather."""
+    return array.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def over_slots(
+    width: int,
+    term: Callable[[int | slice], jax.Array],
+    combine: jnp.ufunc = jnp.add,
+) -> jax.Array:
+    """Combine `term(slot)` over a block's slots.
+
+    Narrow blocks are unrolled: XLA fuses that into its consumer, and a reduction it does not.
+    """
+    if width <= _NARROW:
+        return functools.reduce(combine, map(term, range(width)))
+    return jnp.asarray(combine.reduce(term(slice(None)), axis=0))

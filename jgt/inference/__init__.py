@@ -1,0 +1,1 @@
+"""Solvers that use the structure of a model: elimination, messages and trees."""

@@ -1,0 +1,191 @@
+"""Loopy belief propagation, and its tree-reweighted form."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jgt.checks import check_interval
+from jgt.engine.solution import Estimate
+from jgt.engine.solver import Info, Solver
+from jgt.games.simplex import entropy
+from jgt.graph.appearance import appearance_probabilities
+from jgt.graph.layout import layout, look_up
+from jgt.inference.messages import LogOdds, Network, Odds, odds_are_safe, slot_tables
+from jgt.models.ising import Ising
+from jgt.models.spins import SPINS, spin_game
+from jgt.pytree import pytree
+
+
+class Messages(NamedTuple):
+    """The steps taken, and the log odds (S,) in every slot."""
+
+    step: jax.Array
+    messages: jax.Array
+
+
+@pytree
+class BeliefPropagation(Solver[Network, Messages]):
+    """`bp`: sum-product with simultaneous updates, from uniform messages.
+
+        m_ij(x_j) ~ sum over x_i of exp(w_ij x_i x_j) belief_i(x_i) / m_ji(x_i)
+
+    It is exact on forests. `log_z` is the Bethe estimate (Yedidia, Freeman and Weiss, 2005).
+    The residual is the largest change that an undamped update would make to a message's log odds.
+
+    Attributes:
+        damping: the share of the old log message that is kept, in [0, 1). 0.5 is the fastest.
+
+    >>> import jgt
+    >>> solution = jgt.solve(jgt.ising([(0, 1)], [1.0], [0.3, 0.0]), jgt.BeliefPropagation())
+    >>> print(f"{solution.marginals[1, 1]:.4f} {solution.log_z:.4f}")
+    0.6109 1.8644
+    """
+
+    damping: Any = 0.5
+
+    default_steps: ClassVar[int] = 10_000
+    default_tol: ClassVar[float] = 1e-6
+    check_every: ClassVar[int] = 32
+    takes_lanes: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        check_interval("damping", self.damping, "[0, 1)")
+
+    @property
+    def name(self) -> str:
+        return "bp"
+
+    @property
+    def log_z_kind(self) -> str:
+        return "estimate"
+
+    def link_weights(self, model: Ising) -> jax.Array | None:
+        """Each link's share rho of the entropy; None for all ones."""
+        return None
+
+    def prepare(self, model: Ising) -> Network:
+        game = spin_game(model.field(), layout(model.graph, sequential=False, dense=False))
+        return Network(game, *slot_tables(model.graph), self.link_weights(model))
+
+    def init(
+        self,
+        model: Network,
+        key: jax.Array | None = None,
+        *,
+        steps: int | None = None,
+        start: jax.Array | None = None,
+    ) -> Messages:
+        messages = jnp.zeros(model.reverse.shape, model.game.biases.dtype)
+        if start is not None:
+            # Each node sends what it would if its cavity were its starting strategy.
+            logs = LogOdds(model)
+            cavities = jnp.clip(jax.scipy.special.logit(model.game.seat(start)[0]), -80, 80)
+            sent = [
+                logs.send(cavities[stack.start : stack.stop], jnp.zeros(()), strengths).ravel()
+                for stack, (_, strengths, _) in zip(
+                    model.game.layout.stacks, logs.stacks, strict=True
+                )
+            ]
+            messages = jnp.concatenate(sent)
+        return Messages(jnp.zeros((), jnp.int32), messages)
+
+    def step(self, model: Network, state: Messages) -> tuple[Messages, Info]:
+        messages = LogOdds(model, self.damping).update(state.messages)
+        return Messages(state.step + 1, messages), _residual(model, messages)
+
+    def advance(self, model: Network, state: Messages, count: Any) -> tuple[Messages, Info]:
+        def in_odds(messages: jax.Array) -> jax.Array:
+            odds = Odds(model)
+            return jnp.log(
+                jax.lax.fori_loop(0, count, lambda _, m: odds.update(m), jnp.exp(messages))
+            )
+
+        def in_logs(messages: jax.Array) -> Any:
+            logs = LogOdds(model, self.damping)
+            return jax.lax.fori_loop(0, count, lambda _, m: logs.update(m), messages)
+
+        fast = jnp.all(self.damping == 0.5) & odds_are_safe(model, state.messages)
+        messages = jax.lax.cond(fast, in_odds, in_logs, state.messages)
+        return Messages(state.step + count, messages), _residual(model, messages)
+
+    def read(self, model: Network, state: Messages) -> Estimate:
+        game, field = model.game, model.game.field
+        beliefs = jnp.concatenate(_beliefs(model, state.messages))
+        nodes = jax.nn.sigmoid(look_up(beliefs, game.layout.seats)[:, None] * SPINS)
+
+        rho = jnp.broadcast_to(1.0 if model.rho is None else model.rho, field.couplings.shape)
+        cavities = look_up(beliefs, game.layout.ends) - look_up(state.messages, model.slots[::-1])
+        heads, tails = cavities[..., None] * SPINS / 2
+        # Shifted before the small terms join it, so that a strong coupling does not drown them.
+        tables = (field.tables - field.tables.max(axis=(1, 2), keepdims=True)) / rho[:, None, None]
+        links = jax.nn.softmax(tables + heads[:, :, None] + tails[:, None, :], axis=(1, 2))
+
+        own = entropy(nodes).sum(axis=1)
+        shared = own[field.links].sum(axis=1) - entropy(links).sum(axis=(1, 2))
+        log_z = field.expected_score(nodes, links) + own.sum() - (rho * shared).sum()
+        return Estimate(*field.report(nodes, links), log_z, log_z_kind=self.log_z_kind)
+
+
+@pytree
+class TreeReweighted(BeliefPropagation):
+    """`trw`: belief propagation in which a link counts only as often as trees contain it.
+
+    Each coupling is divided by its link's rho, and each incoming message is raised to that
+    power. If rho holds appearance probabilities of spanning forests, the converged `log_z` is an
+    upper bound (Wainwright, Jaakkola and Willsky, 2005).
+
+    Attributes:
+        rho: one number in (0, 1], or one for each edge. None finds valid ones for the graph.
+            Given ones are not checked for validity, so `log_z` is then called an estimate.
+
+    >>> import jgt
+    >>> triangle = jgt.ising([(0, 1), (1, 2), (2, 0)], -1.0, [0.0, 0.0, 0.0])
+    >>> bool(jgt.solve(triangle, "trw").log_z > jgt.solve(triangle, "exact").log_z)
+    True
+    """
+
+    rho: Any = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.rho is not None:
+            check_interval("rho", self.rho, "(0, 1]")
+
+    @property
+    def name(self) -> str:
+        return "trw"
+
+    @property
+    def log_z_kind(self) -> str:
+        return "upper bound" if self.rho is None else "estimate"
+
+    def link_weights(self, model: Ising) -> jax.Array:
+        graph = model.graph
+        if self.rho is None:
+            return jnp.asarray(appearance_probabilities(graph), model.weights.dtype)
+        rho = jnp.asarray(self.rho, model.weights.dtype)
+        if rho.shape not in ((), model.weights.shape):
+            raise ValueError(f"rho has shape {rho.shape}, but there are {len(graph.edges)} edges")
+        return rho[np.unique(graph.link_of_edge, return_index=True)[1]] if rho.ndim else rho
+
+
+def _beliefs(network: Network, messages: jax.Array) -> list[jax.Array]:
+    """The log odds of every node, by stack."""
+    logs = LogOdds(network)
+    held = zip(logs.stacks, logs.incoming(messages), strict=True)
+    return [logs.belief(bias, incoming, rho) for (bias, _, rho), incoming in held]
+
+
+def _residual(network: Network, messages: jax.Array) -> Info:
+    """The largest undamped change of a message, beyond what rounding alone can cause."""
+    changes = network.by_stack(jnp.abs(LogOdds(network).update(messages) - messages))
+    rounding = 4 * jnp.finfo(messages.dtype).eps
+    excess = [
+        (change - rounding * (1 + jnp.abs(belief) + jnp.abs(sent))).max(axis=(0, 1), initial=0)
+        for change, belief, sent in zip(
+            changes, _beliefs(network, messages), network.by_stack(messages), strict=True
+        )
+    ]
+    return Info(jnp.stack(excess).max(axis=0))

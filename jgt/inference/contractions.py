@@ -1,0 +1,101 @@
+"""Variable elimination as a tree of matrix products.
+
+Every product has two tables and the form
+
+    out[c, a, y] = sum over x of left[c, a, x] right[c, x, y]
+
+where each letter is a group of variables: shared, the left's own, summed and the right's own.
+"""
+
+import dataclasses
+import math
+from collections.abc import Iterable, Sequence
+
+# A leaf is filled entry by entry and factor by factor, so it has to stay small.
+_LARGEST_LEAF = 512
+# In units of one table entry that passes through a product.
+PRODUCT_COST = 600
+_LEAF_COST = 0.6
+
+
+@dataclasses.dataclass(eq=False, slots=True)
+class Table:
+    """A table over `scope`: a leaf that multiplies `factors`, or a tree of so many `products`."""
+
+    scope: frozenset[int]
+    factors: list[int] = dataclasses.field(default_factory=list)
+    left: "Table | None" = None
+    right: "Table | None" = None
+    products: int = 0
+
+
+def contraction_tree(
+    sizes: Sequence[int], scopes: Sequence[Sequence[int]], order: Sequence[int]
+) -> list[Table]:
+    """The products that sum out all variables in `order`: one root for each component."""
+    turn = {variable: index for index, variable in enumerate(order)}
+    factors: list[list[int]] = [[] for _ in order]
+    messages: list[list[Table]] = [[] for _ in order]
+    for number, scope in enumerate(scopes):
+        factors[min(map(turn.__getitem__, scope))].append(number)
+
+    def entries(scope: Iterable[int]) -> int:
+        return math.prod(map(sizes.__getitem__, scope))
+
+    def leaves(variable: int, numbers: list[int]) -> list[Table]:
+        made = [Table(frozenset([variable]))]
+        for number in numbers:
+            scope = made[-1].scope.union(scopes[number])
+            if made[-1].factors and entries(scope) > max(_LARGEST_LEAF, entries(made[-1].scope)):
+                made.append(Table(frozenset(scopes[number]), [number]))
+            else:
+                made[-1].scope = scope
+                made[-1].factors.append(number)
+        return made
+
+    def filling(scope: frozenset[int], count: int) -> float:
+        return _LEAF_COST * entries(scope) * count
+
+    def joins_run(variable: int, last: Table, leaf: Table) -> bool:
+        """Whether to sum `variable` in the product before it, by growing that one's leaf."""
+        assert last.left and last.right
+        grown = last.right.scope | leaf.scope
+        if last.right.left or variable not in last.left.scope or entries(grown) > _LARGEST_LEAF:
+            return False
+        counts = len(last.right.factors), len(leaf.factors)
+        apart = filling(last.right.scope, counts[0]) + filling(leaf.scope, counts[1])
+        return filling(grown, sum(counts)) < apart + PRODUCT_COST + entries(last.scope)
+
+    roots = []
+    for index, variable in enumerate(order):
+        own, received = leaves(variable, factors[index]), messages[index]
+        if len(own) == len(received) == 1 and joins_run(variable, received[0], own[0]):
+            result, (leaf,) = received[0], own
+            assert result.right
+            result.right.scope |= leaf.scope
+            result.right.factors += leaf.factors
+            result.scope |= leaf.scope
+        else:
+            if len(own) + len(received) == 1:
+                received = [Table(frozenset([variable]))]
+            result, *larger = own + sorted(received, key=lambda table: entries(table.scope))
+            for table in larger:
+                below = table.products + result.products
+                result = Table(table.scope | result.scope, [], table, result, below + 1)
+        result.scope -= {variable}
+        if result.scope:
+            messages[min(map(turn.__getitem__, result.scope))].append(result)
+        else:
+            roots.append(result)
+    return roots
+
+
+def products_in_order(roots: list[Table]) -> list[Table]:
+    """Every product after those that it reads; the larger branch first, so that few wait."""
+    found, waiting = [], list(roots)
+    while waiting:
+        table = waiting.pop()
+        if table.left and table.right:
+            found.append(table)
+            waiting += sorted([table.left, table.right], key=lambda table: -table.products)
+    return found[::-1]

@@ -1,0 +1,164 @@
+"""Messages between spins, in two arithmetics, and the one update that both serve.
+
+A message is one number, the log odds that it gives to +1. Every slot of the layout holds the
+message that its node sends along its link.
+"""
+
+import abc
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jgt.graph.graph import Graph, per_graph
+from jgt.graph.layout import layout, look_up, over_slots
+from jgt.models.spins import SpinGame
+from jgt.pytree import pytree
+
+
+@pytree
+class Network:
+    """A model that is prepared for passing messages.
+
+    Attributes:
+        reverse: (S,), the slot that holds the opposite message; an empty slot holds its own.
+        slots: (2, L), the slots at the two ends of each link.
+        rho: TRW's weights: None for BP, one number, or (L,).
+    """
+
+    game: SpinGame
+    reverse: Any
+    slots: Any
+    rho: jax.Array | None
+
+    def by_stack(self, messages: jax.Array) -> list[jax.Array]:
+        """Flat messages (S,) as one (width, size) array for each stack."""
+        shapes = [stack.links.shape[1:] for stack in self.game.layout.stacks]
+        pieces = jnp.split(messages, np.cumsum([width * size for width, size in shapes])[:-1])
+        return [x.reshape(s + x.shape[1:]) for x, s in zip(pieces, shapes, strict=True)]
+
+    def stacks(self) -> list[tuple[jax.Array, jax.Array, jax.Array | None]]:
+        """For each stack: the biases' log odds 2b, the slots' 2w / rho, and the slots' rho."""
+        game, rho, result = self.game, self.rho, []
+        for stack, couplings in zip(game.layout.stacks, game.couplings, strict=True):
+            if self.rho is not None and self.rho.ndim > game.lanes:
+                rho = self.rho.at[stack.links[0]].get(mode="fill", fill_value=1)
+            strengths = 2 * couplings[0] if rho is None else 2 * couplings[0] / rho
+            result.append((2 * game.biases[stack.start : stack.stop], strengths, rho))
+        return result
+
+
+@per_graph
+def slot_tables(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+    """The `reverse` and `slots` of a `Network` on this graph."""
+    blocks = layout(graph, sequential=False, dense=False)
+    links = np.concatenate([stack.links.ravel() for stack in blocks.stacks])
+    others = np.concatenate([stack.neighbours.ravel() for stack in blocks.stacks])
+    used = np.flatnonzero(links < len(graph.links))
+    slots = np.empty((2, len(graph.links)), np.int32)
+    slots[(others[used] == blocks.ends[0, links[used]]).astype(int), links[used]] = used
+    reverse = np.arange(len(links), dtype=np.int32)
+    reverse[slots] = slots[::-1]
+    return reverse, slots
+
+
+class Arithmetic(abc.ABC):
+    """A way to hold messages and to compute with them, for one network."""
+
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self.stacks = [(self.encode(b), self.encode(w), rho) for b, w, rho in network.stacks()]
+
+    @abc.abstractmethod
+    def encode(self, log_odds: jax.Array) -> jax.Array:
+        """Log odds in this arithmetic."""
+
+    @abc.abstractmethod
+    def belief(self, bias: jax.Array, incoming: jax.Array, rho: jax.Array | None) -> jax.Array:
+        """A node's bias times its incoming messages, each to the power rho."""
+
+    @abc.abstractmethod
+    def send(self, belief: jax.Array, incoming: jax.Array, strength: jax.Array) -> jax.Array:
+        """The message along a link: (c a + 1) / (c + a) in odds, for cavity c and strength a."""
+
+    @abc.abstractmethod
+    def damp(self, old: jax.Array, new: jax.Array) -> jax.Array:
+        """A weighted geometric mean of two messages."""
+
+    def incoming(self, messages: jax.Array) -> list[jax.Array]:
+        """What each slot receives, by stack."""
+        return self.network.by_stack(look_up(messages, self.network.reverse))
+
+    def update(self, messages: jax.Array) -> jax.Array:
+        """Every message at once."""
+        sent = []
+        held = zip(
+            self.stacks, self.incoming(messages), self.network.by_stack(messages), strict=True
+        )
+        for (bias, strengths, rho), incoming, old in held:
+            new = self.send(self.belief(bias, incoming, rho), incoming, strengths)
+            sent.append(jax.lax.collapse(self.damp(old, new), 0, 2))
+        return jnp.concatenate(sent)
+
+
+class LogOdds(Arithmetic):
+    """Safe at any coupling, degree and damping."""
+
+    def __init__(self, network: Network, damping: Any = 0.0) -> None:
+        super().__init__(network)
+        self.damping = damping
+
+    def encode(self, log_odds: jax.Array) -> jax.Array:
+        return log_odds
+
+    def belief(self, bias: jax.Array, incoming: jax.Array, rho: jax.Array | None) -> jax.Array:
+        weighted = incoming if rho is None else rho * incoming
+        return bias + over_slots(len(incoming), lambda slot: weighted[slot])
+
+    def send(self, belief: jax.Array, incoming: jax.Array, strength: jax.Array) -> jax.Array:
+        cavity = belief - incoming
+        # The leading term is the smaller of the two, exactly, however large the other is. Unlike
+        # `abs` and `clip`, these forms also give the true derivative at ties.
+        lead = jnp.maximum(jnp.minimum(cavity, strength), jnp.minimum(-cavity, -strength))
+        above, below = (
+            1 + jnp.exp(jnp.minimum(x, -x)) for x in (cavity + strength, cavity - strength)
+        )
+        return lead + jnp.log(above / below)
+
+    def damp(self, old: jax.Array, new: jax.Array) -> jax.Array:
+        return new + self.damping * (old - new)  # type: ignore[no-any-return]
+
+
+class Odds(Arithmetic):
+    """Several times as fast, with no exp or log for each message; damping is 1/2."""
+
+    def encode(self, log_odds: jax.Array) -> jax.Array:
+        return jnp.exp(log_odds)
+
+    def belief(self, bias: jax.Array, incoming: jax.Array, rho: jax.Array | None) -> jax.Array:
+        width = len(incoming)
+        if rho is not None and rho.ndim == incoming.ndim:
+            return bias * jnp.exp(over_slots(width, lambda s: rho[s] * jnp.log(incoming[s])))
+        product = over_slots(width, lambda slot: incoming[slot], jnp.multiply)
+        return bias * (product if rho is None else jnp.exp(rho * jnp.log(product)))
+
+    def send(self, belief: jax.Array, incoming: jax.Array, strength: jax.Array) -> jax.Array:
+        return (belief * strength + incoming) / (belief + strength * incoming)
+
+    def damp(self, old: jax.Array, new: jax.Array) -> jax.Array:
+        return jnp.sqrt(old * new)
+
+
+def odds_are_safe(network: Network, messages: jax.Array) -> jax.Array:
+    """Whether no product can leave the range of floats, in any lane, from these messages on."""
+    limit = -0.95 * np.log(jnp.finfo(messages.dtype).tiny)
+    safe = []
+    for (bias, strengths, _), incoming in zip(
+        network.stacks(), LogOdds(network).incoming(messages), strict=True
+    ):
+        # A message never exceeds both its link's strength and its own last value.
+        most = jnp.maximum(jnp.abs(strengths), jnp.abs(incoming))
+        reach = jnp.abs(bias) + over_slots(len(most), most.__getitem__) + most
+        safe.append((reach < limit).all())
+    return jnp.stack(safe).all()

@@ -1,0 +1,84 @@
+"""The most likely assignment on a forest, by dynamic programming."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import scipy.sparse
+from scipy.sparse.csgraph import connected_components
+
+from jgt.checks import is_traced
+from jgt.graph.forests import root_forest
+from jgt.graph.layout import look_up
+from jgt.models.ising import Ising
+from jgt.models.spins import Field
+
+
+def map_on_tree(model: Ising, tree: Any = None, *, key: jax.Array | None = None) -> jax.Array:
+    """The (n,) states of highest score when only the edges in `tree` count.
+
+    `tree` is (E,) booleans that choose a forest; None means that the whole model is one. With a
+    key the answer is uniform among the best assignments. Evidence is honoured. The model's
+    numbers, `tree` and the key may be traced and vmapped; a traced `tree` is not checked.
+
+    >>> import jgt
+    >>> map_on_tree(jgt.ising([(0, 1), (1, 2)], [1.0, -1.0], [0.5, 0.0, 0.0])).tolist()
+    [1, 1, 0]
+    """
+    graph = model.graph
+    tree = np.ones(len(graph.edges), bool) if tree is None else tree
+    tree = jnp.asarray(tree, bool) if is_traced(tree) else np.asarray(tree, bool)
+    if tree.shape != model.weights.shape:
+        raise ValueError(f"tree has shape {tree.shape}, but there are {len(graph.edges)} edges")
+    if isinstance(tree, np.ndarray):
+        links = graph.links[np.unique(graph.link_of_edge[tree])]
+        matrix = scipy.sparse.coo_array((np.ones(len(links)), links.T), (graph.size, graph.size))
+        if len(links) + connected_components(matrix, directed=False)[0] != graph.size:
+            raise ValueError("the chosen edges hold a cycle; see jgt.maximum_spanning_tree")
+    field = model.replace(weights=model.weights * tree).field()
+    chosen = jnp.zeros(len(graph.links), bool).at[graph.link_of_edge].max(tree)
+    states = jax.jit(best_on_forest)(field, chosen, key)
+    return field.report(jax.nn.one_hot(states, model.shape[1]))[0].argmax(axis=1)
+
+
+def best_on_forest(field: Field, chosen: jax.Array, key: jax.Array | None) -> jax.Array:
+    """The best states when only the (L,) chosen links count, in time n k^2."""
+    size, k = field.unaries.shape
+    forest = root_forest(field.links, chosen, size)
+    # Indexed by arc, then the child's state, then the parent's. A root hangs from nothing.
+    tables = jnp.stack([field.tables, field.tables.swapaxes(1, 2)], axis=1).reshape(-1, k, k)
+    tables = look_up(jnp.pad(tables, ((0, 1), (0, 0), (0, 0))), forest.arcs)
+    uniforms = jnp.zeros(size) if key is None else jax.random.uniform(key, (size,))
+    rounding = 8 * jnp.finfo(tables.dtype).eps
+
+    def ascend(subtrees: jax.Array, hanging: Any) -> tuple[jax.Array, jax.Array]:
+        """Fold a node's subtree into its parent's. For each state, a subtree has a best score
+        and the log of the number of ways to reach it; choosing by those makes ties uniform."""
+        node, parent, table, uniform = hanging
+        scores, log_ways = look_up(subtrees, node)
+        totals = scores[:, None] + table
+        best = totals.max(axis=0)
+        tied = totals >= best - rounding * jnp.abs(totals).max(axis=0)
+        ways = jnp.cumsum(
+            tied * jnp.exp(jnp.maximum(log_ways - log_ways.max(), -60))[:, None], axis=0
+        )
+        choice = (ways <= uniform * ways[-1]).sum(axis=0, dtype=jnp.int32)
+        message = jnp.stack([best, jnp.log(ways[-1])])
+        message -= message.max(axis=1, keepdims=True)
+        return subtrees.at[parent].add(
+            message, mode="promise_in_bounds", wrap_negative_indices=False
+        ), choice
+
+    def descend(states: jax.Array, hanging: Any) -> tuple[jax.Array, None]:
+        node, parent, choice = hanging
+        state = look_up(choice, look_up(states, parent))
+        return states.at[node].set(
+            state, mode="promise_in_bounds", wrap_negative_indices=False
+        ), None
+
+    subtrees = jnp.pad(field.unaries[:, None], ((0, 1), (0, 1), (0, 0)))
+    _, choices = jax.lax.scan(ascend, subtrees, (forest.nodes, forest.parents, tables, uniforms))
+    states = jnp.zeros(size + 1, jnp.int32)
+    states, _ = jax.lax.scan(descend, states, (forest.nodes, forest.parents, choices), reverse=True)
+    return states[:size]

@@ -1,0 +1,146 @@
+"""Fictitious play between a spanning-tree player and an assignment player."""
+
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from jgt.engine.noise import key_at, stream
+from jgt.engine.solution import Estimate
+from jgt.engine.solver import Info, Solver, no_residual
+from jgt.graph.forests import heaviest_forest
+from jgt.graph.layout import look_up
+from jgt.inference.tree_map import best_on_forest
+from jgt.models.ising import Ising
+from jgt.models.spins import Field
+from jgt.pytree import pytree, static
+
+TreeRule = Callable[[jax.Array], jax.Array]
+TREE_RULES: dict[str, TreeRule] = {"max": jnp.positive, "min": jnp.negative, "abs": jnp.abs}
+
+
+class Rounds(NamedTuple):
+    """The state of tree play.
+
+    Attributes:
+        step: the rounds played, l - 1.
+        seed: the run's random stream.
+        trees: (horizon, L / 8), the tree of each round at one bit a link.
+        agreement: (L,), the sum of the thesis's v: a link's payoffs, in units of its largest.
+        states: (k, n), how often each variable took each state.
+        pairs: (k, k, L), likewise for the ends of each link.
+    """
+
+    step: jax.Array
+    seed: jax.Array
+    trees: jax.Array
+    agreement: jax.Array
+    states: jax.Array
+    pairs: jax.Array
+
+
+@pytree
+class TreePlay(Solver[Field, Rounds]):
+    """`fp_ce` and `fp_msne`: the two-player fictitious play of Wang (2017, section 3.3).
+
+    Play starts from a random assignment. In each round the tree player takes a maximum spanning
+    forest under the weights w_ij mu_ij, where mu_ij is the average of x_i x_j so far. The
+    assignment player draws one of the forests played so far, and takes a MAP assignment of the
+    model cut down to it. The marginals are the frequencies of the assignments, the first
+    included. A round costs about E log n. There is no guarantee of accuracy.
+
+    Attributes:
+        concept: with "ce", a round adds to mu only on the drawn forest; with "msne", everywhere.
+        rule: what the tree player maximises, from the weights w mu: "max" (the thesis's text),
+            "min", "abs", or a function from (L,) to (L,).
+
+    >>> import jgt
+    >>> model = jgt.ising([(0, 1)], [-1.0], [0.5, 0.0])
+    >>> solution = jgt.solve(model, jgt.TreePlay(rule="abs"), key=jax.random.key(0), steps=99)
+    >>> solution.marginals[:, 1].round(1).tolist()
+    [1.0, 0.0]
+    """
+
+    concept: str = static(default="ce")
+    rule: str | TreeRule = static(default="max")
+
+    default_steps: ClassVar[int] = 15
+    is_smooth: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        if self.concept not in ("ce", "msne"):
+            raise ValueError(f"concept is {self.concept!r}, but it must be 'ce' or 'msne'")
+        if not callable(self.rule) and self.rule not in TREE_RULES:
+            names = ", ".join(TREE_RULES)
+            raise ValueError(f"rule is {self.rule!r}, but it must be a function or one of {names}")
+
+    @property
+    def name(self) -> str:
+        return f"fp_{self.concept}"
+
+    def prepare(self, model: Ising) -> Field:
+        return model.field()
+
+    def init(
+        self,
+        model: Field,
+        key: jax.Array | None = None,
+        *,
+        steps: int | None = None,
+        start: jax.Array | None = None,
+    ) -> Rounds:
+        for_start, for_run = jax.random.split(self.required(key))
+        logits = jnp.zeros_like(model.unaries) if start is None else jnp.log(start)
+        first = _observe(model, jax.random.categorical(for_start, logits))
+        horizon = self.default_steps if steps is None else max(steps, 1)
+        trees = jnp.zeros((horizon, -(-len(model.links) // 8)), jnp.uint8)
+        return Rounds(jnp.zeros((), jnp.int32), stream(for_run), trees, *first)
+
+    def extend(self, state: Rounds, steps: int) -> Rounds:
+        return state._replace(trees=jnp.pad(state.trees, ((0, steps), (0, 0))))
+
+    def step(self, model: Field, state: Rounds) -> tuple[Rounds, Info]:
+        for_tree, for_draw, for_map = jax.random.split(key_at(state.seed, state.step), 3)
+        size, played = len(model.unaries), state.step + 1
+
+        rule = TREE_RULES[self.rule] if isinstance(self.rule, str) else self.rule
+        weights = rule(_units(model) * state.agreement / played)
+        # Weights that differ by rounding alone must tie.
+        weights = jax.lax.reduce_precision(weights, jnp.finfo(weights.dtype).nexp, 18)
+        tree = heaviest_forest(model.links, weights, size, for_tree)
+        trees = state.trees.at[state.step].set(jnp.packbits(tree), mode="drop")
+
+        row = trees[jax.random.randint(for_draw, (), 0, played)]
+        drawn = jnp.unpackbits(row, count=len(tree)).astype(bool)
+        agreement, states, pairs = _observe(model, best_on_forest(model, drawn, for_map))
+        if self.concept == "ce":
+            agreement *= drawn
+        # A history that is full must not be overwritten in silence.
+        agreement = jnp.where(played <= len(trees), state.agreement + agreement, jnp.nan)
+        state = Rounds(
+            played, state.seed, trees, agreement, state.states + states, state.pairs + pairs
+        )
+        return state, no_residual(played)
+
+    def read(self, model: Field, state: Rounds) -> Estimate:
+        """The frequencies of play; NaN if more rounds were played than `init` made room for."""
+        count = jnp.where(state.step <= len(state.trees), state.step + 1.0, jnp.nan)
+        return Estimate(
+            *model.report(state.states.T / count, state.pairs.transpose(2, 0, 1) / count)
+        )
+
+
+def _units(field: Field) -> jax.Array:
+    """The largest payoff of each link."""
+    return jnp.abs(field.tables).max(axis=(1, 2))
+
+
+def _observe(field: Field, assignment: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """What one assignment adds to the `agreement`, `states` and `pairs` of the state."""
+    k, units = field.unaries.shape[1], _units(field)
+    heads, tails = look_up(assignment, field.links.T)
+    pairs = jax.nn.one_hot(heads * k + tails, k * k, axis=0, dtype=jnp.int32).reshape(k, k, -1)
+    payoffs = look_up(field.tables, (jnp.arange(len(units)), heads, tails))
+    states = jax.nn.one_hot(assignment, k, axis=0, dtype=jnp.int32)
+    return payoffs / jnp.where(units > 0, units, 1), states, pairs

@@ -1,0 +1,1 @@
+"""Markov random fields, and the games that they induce."""
