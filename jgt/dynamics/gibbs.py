@@ -10,6 +10,7 @@ from jgt.checks import check_interval, whole_number
 from jgt.dynamics.sampled import SampledRule, SampledState, frequencies
 from jgt.dynamics.turns import Turn
 from jgt.engine.lanes import add_lane
+from jgt.engine.noise import START, key_at, stream
 from jgt.engine.solution import Estimate
 from jgt.engine.solver import Info
 from jgt.games.game import Game
@@ -67,7 +68,7 @@ class Gibbs(SampledRule):
         def chain(key: jax.Array) -> SampledState:
             return SampledRule.init(self, model, key, start=start)
 
-        keys = jax.random.split(self.required(key), self.chains)
+        keys = jax.random.split(key_at(stream(self.required(key)), START), self.chains)
         return jax.vmap(chain, out_axes=_CHAIN_AXES)(keys)
 
     def advance(self, model: Game, state: SampledState, count: Any) -> tuple[SampledState, Info]:

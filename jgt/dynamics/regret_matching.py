@@ -13,9 +13,9 @@ from jgt.pytree import pytree
 
 
 class Regrets(NamedTuple):
-    """The summed regret (k, k, N) for playing action a and not b, and the last strategies."""
+    """`gains[b - 1, a]` sums what action b gained over action 0 in the rounds that played a."""
 
-    sums: jax.Array
+    gains: jax.Array
     strategies: jax.Array
 
 
@@ -47,20 +47,24 @@ class RegretMatching(SampledRule):
         return "nr"
 
     def remember(self, strategies: jax.Array) -> Regrets:
-        actions, players = len(strategies) + 1, strategies.shape[1]
-        return Regrets(jnp.zeros((actions, actions, players), strategies.dtype), strategies)
+        gains = jnp.repeat(jnp.zeros_like(strategies)[:, None], len(strategies) + 1, axis=1)
+        return Regrets(gains, strategies)
 
     def respond(self, turn: Turn, memory: Regrets) -> tuple[jax.Array, Regrets]:
         first, rest = turn.losses()
-        losses = jnp.concatenate([first[None], rest])
-        played = complete(turn.own.astype(rest.dtype))
-        sums = memory.sums + played[:, None] * (losses[:, None] - losses)
+        own = turn.own.astype(rest.dtype)
+        played = complete(own)
+        gains = memory.gains + (first - rest)[:, None] * played
 
-        allowed = jnp.ones_like(rest) if turn.allowed is None else turn.allowed.astype(rest.dtype)
+        # Over the rounds of the last action: what each other action gains over it, on average.
+        row = sum_actions((gains * played).swapaxes(0, 1))
+        earned = sum_actions(row * own)
+        allowed = jnp.ones_like(own) if turn.allowed is None else turn.allowed.astype(own.dtype)
         others = sum_actions(allowed)
-        regrets = jnp.maximum(sum_actions(played[:, None] * sums), 0) / turn.round
-        switches = regrets / jnp.maximum(others, 1)
-        leaving = switches[0] + sum_actions(allowed * switches[1:])
-        matched = allowed * switches[1:] + played[1:] * (1 - leaving)
+        scale = 1 / (turn.round * jnp.maximum(others, 1))
+        switches = allowed * jnp.maximum(row - earned, 0) * scale
+        leaving = jnp.maximum(-earned, 0) * scale + sum_actions(switches)
+
+        matched = switches + own * (1 - leaving)
         strategies = (1 - self.exploration) * matched + self.exploration * allowed / (others + 1)
-        return strategies, Regrets(sums, strategies)
+        return strategies, Regrets(gains, strategies)

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from jgt.dynamics.rule import Rule
 from jgt.dynamics.turns import Turn, play
-from jgt.engine.noise import ROUNDS, draw_noise, stream
+from jgt.engine.noise import ROUNDS, START, draw_noise, key_at, stream
 from jgt.engine.solution import Estimate
 from jgt.engine.solver import Info, no_residual
 from jgt.games.game import Game
@@ -88,13 +88,11 @@ class SampledRule(Rule[SampledState]):
         steps: int | None = None,
         start: jax.Array | None = None,
     ) -> SampledState:
-        for_start, for_run = jax.random.split(self.required(key))
+        seed = stream(self.required(key))
         strategies = model.uniform() if start is None else model.seat(start)
-        actions = draw(strategies, jax.random.uniform(for_start, strategies.shape[1:]))
+        actions = draw(strategies, jax.random.uniform(key_at(seed, START), strategies.shape[1:]))
         zero = jnp.zeros((), jnp.int32)
-        return SampledState(
-            zero, stream(for_run), actions, self.remember(strategies), _no_play(model)
-        )
+        return SampledState(zero, seed, actions, self.remember(strategies), _no_play(model))
 
     def advance(self, model: Game, state: SampledState, count: Any) -> tuple[SampledState, Info]:
         most = min(count, ROUNDS) if isinstance(count, int) else ROUNDS

@@ -63,7 +63,9 @@ def run(
 def _advance(solver: AnySolver, model: Any, tol: Any, now: _Run, steps: Any) -> _Run:
     """`_loop`, with its own rules for vmap and for differentiation."""
     loop: Any = functools.partial(_loop, steps)
-    wrapped = jax.custom_jvp(batched_last(loop) if solver.takes_lanes else loop)
+    wrapped = jax.custom_jvp(
+        batched_last(loop, solver.lane_multiple) if solver.takes_lanes else loop
+    )
 
     def unrolled(model: Any, numbers: tuple[AnySolver, None], now: _Run) -> _Run:
         state, info = Solver.advance(numbers[0], model, now.state, steps)

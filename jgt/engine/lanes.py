@@ -30,19 +30,22 @@ def add_lane(model: T, lanes: int) -> T:
     return widened
 
 
-def batched_last(function: Callable[[Any, Any, T], T]) -> Callable[[Any, Any, T], T]:
+def batched_last(function: Callable[[Any, Any, T], T], multiple: int) -> Callable[[Any, Any, T], T]:
     """Make vmap run `function(model, numbers, carry) -> carry` in lanes.
 
     The integer arrays of `model` are index tables, and get no lanes. Its other arrays and
-    `numbers` get a lane of length 1 where the batch shares them.
+    `numbers` get a lane of length 1 where the batch shares them. The batch is padded to a
+    `multiple` by repeating its last member.
     """
     wrapped = jax.custom_batching.custom_vmap(function)
 
     @wrapped.def_vmap
     def rule(size: int, mapped: Any, model: Any, numbers: Any, carry: T) -> tuple[T, Any]:
+        spare = -size % multiple if size > multiple // 2 else 0
+
         def last(leaf: jax.Array, is_mapped: bool, length: int = 1) -> jax.Array:
             if is_mapped:
-                return jnp.moveaxis(leaf, 0, -1)
+                return jnp.moveaxis(jnp.concatenate([leaf, leaf[-1:].repeat(spare, 0)]), 0, -1)
             return jnp.broadcast_to(leaf[..., None], (*leaf.shape, length))
 
         flags = zip(jax.tree.leaves(model), jax.tree.leaves(mapped[0]), strict=True)
@@ -53,9 +56,9 @@ def batched_last(function: Callable[[Any, Any, T], T]) -> Callable[[Any, Any, T]
             carry = wrapped(
                 jax.tree.map(lambda x, m: x if _is_table(x) else last(x, m), model, mapped[0]),
                 jax.tree.map(last, numbers, mapped[1]),
-                jax.tree.map(lambda x, m: last(x, m, size), carry, mapped[2]),
+                jax.tree.map(lambda x, m: last(x, m, size + spare), carry, mapped[2]),
             )
-            carry = jax.tree.map(lambda leaf: jnp.moveaxis(leaf, -1, 0), carry)
+            carry = jax.tree.map(lambda leaf: jnp.moveaxis(leaf, -1, 0)[:size], carry)
         return carry, jax.tree.map(lambda _: True, carry)
 
     return wrapped

@@ -8,6 +8,8 @@ import jax.numpy as jnp
 
 ROUNDS = 32
 """The steps for which noise is drawn at once."""
+START = 2**32 - 1
+"""The position in a stream that draws the starting profile; no step reaches it."""
 
 
 def stream(key: jax.Array) -> jax.Array:

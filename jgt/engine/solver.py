@@ -47,6 +47,8 @@ class Solver(abc.ABC, Generic[Prepared, State]):
     """Whether the estimate is a differentiable function of the model."""
     takes_lanes: ClassVar[bool] = False
     """Whether `advance` accepts trailing batch axes; see `jgt.engine.lanes`."""
+    lane_multiple: ClassVar[int] = 1
+    """Lanes are padded to this, where a remainder outside the CPU's vectors would cost more."""
 
     @property
     def name(self) -> str:

@@ -12,13 +12,24 @@ import jax.numpy as jnp
 
 def complete(strategies: jax.Array, total: jax.Array | int = 1) -> jax.Array:
     """Put action 0 back: (k - 1, ...) to (k, ...), so that each column sums to `total`."""
-    first = total - sum_actions(strategies)
-    return jnp.concatenate([jnp.maximum(first, 0)[None], strategies])
+    return prepend(jnp.maximum(total - sum_actions(strategies), 0), strategies)
+
+
+def prepend(first: jax.Array, rest: jax.Array) -> jax.Array:
+    """Action 0's row on top of the others. For two rows XLA fuses a select, not a concatenation."""
+    if len(rest) == 1:
+        return jnp.where(jnp.arange(2).reshape(2, *[1] * first.ndim) == 0, first, rest)
+    return jnp.concatenate([first[None], rest])
 
 
 def sum_actions(array: jax.Array) -> jax.Array:
     """Sum over the first axis. One or two rows are added by hand, which XLA can fuse."""
     return sum(array[1:], array[0]) if len(array) <= 2 else array.sum(axis=0, dtype=array.dtype)
+
+
+def max_actions(array: jax.Array) -> jax.Array:
+    """The maximum over the first axis, in the manner of `sum_actions`."""
+    return jnp.maximum(*array) if len(array) == 2 else array.max(axis=0)
 
 
 def logit_response(logits: jax.Array) -> jax.Array:

@@ -1,5 +1,6 @@
 """Spanning forests, in pure JAX: finding the heaviest, and rooting one."""
 
+import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -7,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jgt.checks import finite_array, index_array, is_traced, whole_number
-from jgt.graph.layout import look_up
+from jgt.graph.layout import add_at, look_up
 
 
 def maximum_spanning_tree(
@@ -36,18 +37,35 @@ def heaviest_forest(edges: Any, weights: jax.Array, size: int, key: jax.Array | 
     count = len(weights)
     if not count:
         return jnp.zeros(0, bool)
-    ends = jnp.asarray(edges, jnp.int32).T
-    weights = jnp.nan_to_num(weights)  # A NaN has no rank, and the loop would never end.
-    nodes = jnp.arange(size, dtype=jnp.int32)
     # A tag breaks ties by its random upper bits, and names its edge in the lower ones.
-    name_bits = np.uint32(2 ** count.bit_length() - 1)
     tags = jnp.arange(1, count + 1, dtype=jnp.uint32)
     if key is not None:
-        tags |= jax.random.bits(key, (count,), jnp.uint32) & ~name_bits
+        tags |= jax.random.bits(key, (count,), jnp.uint32) << count.bit_length()
+    # A NaN has no rank, and would keep its component from ever merging.
+    weights = jnp.nan_to_num(jax.lax.stop_gradient(weights))
+    forests = jax.custom_batching.custom_vmap(functools.partial(_boruvka, size))
+
+    @forests.def_vmap
+    def widen(length: int, mapped: list[bool], *arrays: jax.Array) -> tuple[jax.Array, bool]:
+        def spread(array: jax.Array, is_mapped: bool) -> jax.Array:
+            return array if is_mapped else jnp.broadcast_to(array, (length, *array.shape))
+
+        return forests(*map(spread, arrays, mapped)), True
+
+    return jnp.asarray(forests(jnp.asarray(edges, jnp.int32), weights, tags))
+
+
+def _boruvka(size: int, edges: jax.Array, weights: jax.Array, tags: jax.Array) -> jax.Array:
+    """A batch runs as one graph of many components, which needs half the index arithmetic."""
+    shape, count = weights.shape, weights.shape[-1]
+    weights, tags = weights.ravel(), tags.ravel()
+    nodes = jnp.arange(len(weights) // count * size, dtype=jnp.int32)
+    ends = (edges.reshape(-1, count, 2) + nodes[::size, None, None]).reshape(-1, 2).T
+    first_edge = nodes // size * count
 
     def largest(values: jax.Array, sides: jax.Array, least: Any) -> jax.Array:
         """The largest of the (2, E) values on each component's side of an edge."""
-        start = jnp.full(size, least, values.dtype)
+        start = jnp.full(len(nodes), least, values.dtype)
         return start.at[sides].max(values, mode="promise_in_bounds", wrap_negative_indices=False)
 
     def merge(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
@@ -56,17 +74,17 @@ def heaviest_forest(edges: Any, weights: jax.Array, size: int, key: jax.Array | 
         offers = jnp.broadcast_to(jnp.where(leaving, weights, -jnp.inf), sides.shape)
         heaviest = leaving & (offers == look_up(largest(offers, sides, -jnp.inf), sides))
         taken = largest(jnp.where(heaviest, tags, 0), sides, 0)
-        edge = (taken & name_bits).astype(jnp.int32) - 1
-        across = look_up(sides[0] ^ sides[1], jnp.maximum(edge, 0))
-        leader = jnp.where(edge >= 0, across ^ nodes, nodes)
+        name = (taken & np.uint32(2 ** count.bit_length() - 1)).astype(jnp.int32)
+        edge = jnp.where(name > 0, first_edge + name - 1, len(weights))
+        leader = nodes ^ (sides[0] ^ sides[1]).at[edge].get(mode="fill", fill_value=0)
+        # Two components that took the same edge point at each other; the lower one leads.
         leader = jnp.where(look_up(leader, leader) == nodes, jnp.minimum(leader, nodes), leader)
-        chosen = chosen.at[edge].set(True, mode="drop", wrap_negative_indices=False)
-        return look_up(_roots(leader), sides), chosen
+        return look_up(_roots(leader), sides), chosen.at[edge].set(True, mode="drop")
 
     def apart(carry: tuple[jax.Array, jax.Array]) -> jax.Array:
         return (carry[0][0] != carry[0][1]).any()
 
-    return jax.lax.while_loop(apart, merge, (ends, jnp.zeros(count, bool)))[1]
+    return jax.lax.while_loop(apart, merge, (ends, jnp.zeros(len(weights), bool)))[1].reshape(shape)
 
 
 def _roots(leader: jax.Array) -> jax.Array:
@@ -100,20 +118,24 @@ def root_forest(edges: Any, chosen: jax.Array, size: int) -> Rooted:
     arcs = jnp.arange(len(ends), dtype=jnp.int32)
     # Each node keeps the count and the sum of its remaining arcs, so a leaf's sum is its arc.
     entries = jnp.stack([jnp.ones_like(arcs), arcs], axis=1) * jnp.repeat(chosen, 2)[:, None]
-    left = jnp.zeros((size + 1, 2), jnp.int32).at[ends].add(entries, mode="promise_in_bounds")
+    left = add_at(jnp.zeros((size + 1, 2), jnp.int32), ends, entries)
     leaves = jnp.nonzero(left[:size, 0] <= 1, size=size + 1)[0].astype(jnp.int32)
     ends = jnp.append(ends, jnp.full(2, size, jnp.int32))
 
-    def pluck(carry: Any, _: None) -> tuple[Any, jax.Array]:
-        left, node, plucked = carry
+    def arc_of(left: jax.Array, node: jax.Array) -> jax.Array:
         degree, arc = look_up(left, node)
-        arc = jnp.where(degree > 0, arc, len(arcs))
-        parent = look_up(ends, arc ^ 1)
-        rest = look_up(left, parent) - jnp.stack([jnp.int32(1), arc ^ 1])
-        left = left.at[parent].set(rest, mode="promise_in_bounds", wrap_negative_indices=False)
-        # A parent that has just become a leaf goes next; otherwise the next original leaf does.
-        plucked += rest[0] != 1
-        following = jnp.where(rest[0] == 1, parent, look_up(leaves, plucked))
-        return (left, following, plucked), jnp.stack([node, parent, arc])
+        return jnp.where(degree > 0, arc, len(arcs))
 
-    return Rooted(*jax.lax.scan(pluck, (left, leaves[0], jnp.int32(0)), length=size)[1].T)
+    # `left` is read only after it is written. Otherwise XLA copies all of it in every step.
+    def pluck(carry: Any, _: None) -> tuple[Any, Rooted]:
+        left, node, arc, plucked = carry
+        parent = look_up(ends, arc ^ 1)
+        left = add_at(left, parent, -jnp.where(jnp.arange(2) == 0, 1, arc ^ 1))
+        # A parent that has just become a leaf goes next; otherwise the next original leaf does.
+        bare = look_up(left, (parent, 0)) == 1
+        plucked += ~bare
+        following = jnp.where(bare, parent, look_up(leaves, plucked))
+        return (left, following, arc_of(left, following), plucked), Rooted(node, parent, arc)
+
+    first = left, leaves[0], arc_of(left, leaves[0]), jnp.int32(0)
+    return jax.lax.scan(pluck, first, length=size)[1]

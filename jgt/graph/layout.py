@@ -23,6 +23,7 @@ _MOST_UNROLLED = 4
 # A matrix product costs about this much less per entry than a gather.
 _DENSE_GAIN = 8
 _NARROW = 16
+_THREADED, _DIVISIBLE = 1024, 96
 
 
 @pytree
@@ -60,7 +61,7 @@ class Layout:
 
     Attributes:
         seats: (n,), each node's seat.
-        nodes: (N,), each seat's node. Spare seats, which fill up stacked blocks, hold n.
+        nodes: (N,), each seat's node. Spare seats, which fill up blocks, hold n.
         ends: (2, L), the seats that each link joins.
         sequential: whether no block holds two neighbours.
     """
@@ -78,7 +79,7 @@ def layout(graph: Graph, sequential: bool, dense: bool = True) -> Layout:
     colour = colours(graph) if sequential else np.zeros(graph.size, np.int32)
     cells = [_by_colour(bucket, colour) for bucket in _degree_buckets(graph.degrees)]
     if sum(map(len, cells)) <= _MOST_UNROLLED:
-        groups = [cell[None] for bucket in cells for cell in bucket]
+        groups = [_equal_blocks([cell], graph) for bucket in cells for cell in bucket]
     else:
         groups = [_equal_blocks(bucket, graph) for bucket in cells]
     nodes = np.concatenate([group.ravel() for group in groups]).astype(np.int32)
@@ -117,7 +118,10 @@ def _equal_blocks(cells: list[np.ndarray], graph: Graph) -> np.ndarray:
     """Cut cells into (blocks, size) nodes, with the size that costs least; n fills the gaps."""
     counts = np.array([len(cell) for cell in cells])
     width = max(graph.degrees[np.concatenate(cells)].max(), 1)
-    sizes = np.unique(-(-np.unique(counts)[:, None] // np.arange(1, 17)))
+    sizes = np.unique(-(-np.unique(counts)[:, None] // np.arange(1, 17 if len(cells) > 1 else 2)))
+    # XLA cuts a large kernel in equal parts, one for each thread, and stops vectorising if the
+    # last part is short.
+    sizes += -sizes % np.where(sizes < _THREADED, 1, _DIVISIBLE)
     blocks = (-(-counts // sizes[:, None])).sum(axis=1)
     size = sizes[np.argmin(blocks * (_KERNEL_COST + sizes * width))]
     padded = [np.pad(cell, (0, -len(cell) % size), constant_values=graph.size) for cell in cells]
@@ -151,6 +155,11 @@ def _stack(graph: Graph, seats: np.ndarray, nodes: np.ndarray, start: int, dense
 def look_up(array: jax.Array, index: Any) -> jax.Array:
     """`array[index]` for a validated table, without the checks that would slow a gather."""
     return array.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def add_at(array: jax.Array, index: Any, values: jax.Array) -> jax.Array:
+    """`array.at[index].add(values)`, likewise."""
+    return array.at[index].add(values, mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def over_slots(

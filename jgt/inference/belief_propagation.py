@@ -9,20 +9,28 @@ import numpy as np
 from jgt.checks import check_interval
 from jgt.engine.solution import Estimate
 from jgt.engine.solver import Info, Solver
-from jgt.games.simplex import entropy
+from jgt.games.simplex import entropy, logits_of
 from jgt.graph.appearance import appearance_probabilities
 from jgt.graph.layout import layout, look_up
-from jgt.inference.messages import LogOdds, Network, Odds, odds_are_safe, slot_tables
+from jgt.inference.messages import (
+    LogOdds,
+    Network,
+    Odds,
+    Slots,
+    flatten,
+    odds_are_safe,
+    slot_tables,
+)
 from jgt.models.ising import Ising
 from jgt.models.spins import SPINS, spin_game
 from jgt.pytree import pytree
 
 
 class Messages(NamedTuple):
-    """The steps taken, and the log odds (S,) in every slot."""
+    """The steps taken, and the log odds in every slot."""
 
     step: jax.Array
-    messages: jax.Array
+    messages: Slots
 
 
 @pytree
@@ -49,6 +57,7 @@ class BeliefPropagation(Solver[Network, Messages]):
     default_tol: ClassVar[float] = 1e-6
     check_every: ClassVar[int] = 32
     takes_lanes: ClassVar[bool] = True
+    lane_multiple: ClassVar[int] = 8
 
     def __post_init__(self) -> None:
         check_interval("damping", self.damping, "[0, 1)")
@@ -77,18 +86,13 @@ class BeliefPropagation(Solver[Network, Messages]):
         steps: int | None = None,
         start: jax.Array | None = None,
     ) -> Messages:
-        messages = jnp.zeros(model.reverse.shape, model.game.biases.dtype)
+        # Each node sends what it would if its cavity were its starting strategy.
+        game, logs = model.game, LogOdds(model)
+        messages = [jnp.zeros_like(strengths) for _, strengths, _ in logs.stacks]
         if start is not None:
-            # Each node sends what it would if its cavity were its starting strategy.
-            logs = LogOdds(model)
-            cavities = jnp.clip(jax.scipy.special.logit(model.game.seat(start)[0]), -80, 80)
-            sent = [
-                logs.send(cavities[stack.start : stack.stop], jnp.zeros(()), strengths).ravel()
-                for stack, (_, strengths, _) in zip(
-                    model.game.layout.stacks, logs.stacks, strict=True
-                )
-            ]
-            messages = jnp.concatenate(sent)
+            cavities = jnp.clip(logits_of(game.seat(start))[0], -80, 80)
+            held = zip(game.layout.stacks, messages, logs.stacks, strict=True)
+            messages = [logs.send(cavities[s.start : s.stop], m, w) for s, m, (_, w, _) in held]
         return Messages(jnp.zeros((), jnp.int32), messages)
 
     def step(self, model: Network, state: Messages) -> tuple[Messages, Info]:
@@ -96,18 +100,11 @@ class BeliefPropagation(Solver[Network, Messages]):
         return Messages(state.step + 1, messages), _residual(model, messages)
 
     def advance(self, model: Network, state: Messages, count: Any) -> tuple[Messages, Info]:
-        def in_odds(messages: jax.Array) -> jax.Array:
-            odds = Odds(model)
-            return jnp.log(
-                jax.lax.fori_loop(0, count, lambda _, m: odds.update(m), jnp.exp(messages))
-            )
-
-        def in_logs(messages: jax.Array) -> Any:
-            logs = LogOdds(model, self.damping)
-            return jax.lax.fori_loop(0, count, lambda _, m: logs.update(m), messages)
-
-        fast = jnp.all(self.damping == 0.5) & odds_are_safe(model, state.messages)
-        messages = jax.lax.cond(fast, in_odds, in_logs, state.messages)
+        messages = jax.lax.cond(
+            jnp.all(self.damping == 0.5) & odds_are_safe(model, state.messages),
+            lambda: Odds(model).repeat(state.messages, count),
+            lambda: LogOdds(model, self.damping).repeat(state.messages, count),
+        )
         return Messages(state.step + count, messages), _residual(model, messages)
 
     def read(self, model: Network, state: Messages) -> Estimate:
@@ -116,7 +113,9 @@ class BeliefPropagation(Solver[Network, Messages]):
         nodes = jax.nn.sigmoid(look_up(beliefs, game.layout.seats)[:, None] * SPINS)
 
         rho = jnp.broadcast_to(1.0 if model.rho is None else model.rho, field.couplings.shape)
-        cavities = look_up(beliefs, game.layout.ends) - look_up(state.messages, model.slots[::-1])
+        cavities = look_up(beliefs, game.layout.ends) - look_up(
+            flatten(state.messages), model.slots[::-1]
+        )
         heads, tails = cavities[..., None] * SPINS / 2
         # Shifted before the small terms join it, so that a strong coupling does not drown them.
         tables = (field.tables - field.tables.max(axis=(1, 2), keepdims=True)) / rho[:, None, None]
@@ -171,21 +170,20 @@ class TreeReweighted(BeliefPropagation):
         return rho[np.unique(graph.link_of_edge, return_index=True)[1]] if rho.ndim else rho
 
 
-def _beliefs(network: Network, messages: jax.Array) -> list[jax.Array]:
+def _beliefs(network: Network, messages: Slots) -> list[jax.Array]:
     """The log odds of every node, by stack."""
     logs = LogOdds(network)
-    held = zip(logs.stacks, logs.incoming(messages), strict=True)
+    held = zip(logs.stacks, network.incoming(messages), strict=True)
     return [logs.belief(bias, incoming, rho) for (bias, _, rho), incoming in held]
 
 
-def _residual(network: Network, messages: jax.Array) -> Info:
+def _residual(network: Network, messages: Slots) -> Info:
     """The largest undamped change of a message, beyond what rounding alone can cause."""
-    changes = network.by_stack(jnp.abs(LogOdds(network).update(messages) - messages))
-    rounding = 4 * jnp.finfo(messages.dtype).eps
-    excess = [
-        (change - rounding * (1 + jnp.abs(belief) + jnp.abs(sent))).max(axis=(0, 1), initial=0)
-        for change, belief, sent in zip(
-            changes, _beliefs(network, messages), network.by_stack(messages), strict=True
-        )
-    ]
+    rounding, excess = 4 * jnp.finfo(messages[0].dtype).eps, []
+    held = zip(
+        messages, LogOdds(network).update(messages), _beliefs(network, messages), strict=True
+    )
+    for old, new, belief in held:
+        change = jnp.abs(new - old) - rounding * (1 + jnp.abs(belief) + jnp.abs(old))
+        excess.append(change.max(axis=(0, 1), initial=0))
     return Info(jnp.stack(excess).max(axis=0))

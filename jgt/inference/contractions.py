@@ -24,8 +24,7 @@ class Table:
 
     scope: frozenset[int]
     factors: list[int] = dataclasses.field(default_factory=list)
-    left: "Table | None" = None
-    right: "Table | None" = None
+    operands: tuple["Table", ...] = ()
     products: int = 0
 
 
@@ -58,12 +57,12 @@ def contraction_tree(
 
     def joins_run(variable: int, last: Table, leaf: Table) -> bool:
         """Whether to sum `variable` in the product before it, by growing that one's leaf."""
-        assert last.left and last.right
-        grown = last.right.scope | leaf.scope
-        if last.right.left or variable not in last.left.scope or entries(grown) > _LARGEST_LEAF:
+        left, right = last.operands
+        grown = right.scope | leaf.scope
+        if right.operands or variable not in left.scope or entries(grown) > _LARGEST_LEAF:
             return False
-        counts = len(last.right.factors), len(leaf.factors)
-        apart = filling(last.right.scope, counts[0]) + filling(leaf.scope, counts[1])
+        counts = len(right.factors), len(leaf.factors)
+        apart = filling(right.scope, counts[0]) + filling(leaf.scope, counts[1])
         return filling(grown, sum(counts)) < apart + PRODUCT_COST + entries(last.scope)
 
     roots = []
@@ -71,9 +70,8 @@ def contraction_tree(
         own, received = leaves(variable, factors[index]), messages[index]
         if len(own) == len(received) == 1 and joins_run(variable, received[0], own[0]):
             result, (leaf,) = received[0], own
-            assert result.right
-            result.right.scope |= leaf.scope
-            result.right.factors += leaf.factors
+            result.operands[1].scope |= leaf.scope
+            result.operands[1].factors += leaf.factors
             result.scope |= leaf.scope
         else:
             if len(own) + len(received) == 1:
@@ -81,7 +79,7 @@ def contraction_tree(
             result, *larger = own + sorted(received, key=lambda table: entries(table.scope))
             for table in larger:
                 below = table.products + result.products
-                result = Table(table.scope | result.scope, [], table, result, below + 1)
+                result = Table(table.scope | result.scope, [], (table, result), below + 1)
         result.scope -= {variable}
         if result.scope:
             messages[min(map(turn.__getitem__, result.scope))].append(result)
@@ -95,7 +93,7 @@ def products_in_order(roots: list[Table]) -> list[Table]:
     found, waiting = [], list(roots)
     while waiting:
         table = waiting.pop()
-        if table.left and table.right:
+        if table.operands:
             found.append(table)
-            waiting += sorted([table.left, table.right], key=lambda table: -table.products)
+            waiting += sorted(table.operands, key=lambda table: -table.products)
     return found[::-1]

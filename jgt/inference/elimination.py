@@ -1,116 +1,199 @@
 """The program that runs a `Plan`: products forwards for log Z, then backwards for marginals."""
 
+import abc
 import functools
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
-from jgt.graph.layout import look_up
-from jgt.inference.plan import Plan, Products
+from jgt.graph.layout import add_at, look_up
+from jgt.inference.plan import Plan, Tiling
 
 Array = jax.Array
 
 
-class Semiring(NamedTuple):
-    """A way to hold non-negative numbers, and to compute with them."""
+class Semiring(abc.ABC):
+    """A way to hold tables, and to multiply stacks of them as matrices.
+
+    Every result is divided by the `scales` of its two operands, which are their largest entries.
+    On the way back, each entry has a *weight*, from which its marginal follows.
+    """
 
     zero: float
-    from_log: Callable[[Array], Array]
-    to_log: Callable[[Array], Array]
-    times: Callable[[Array, Array], Array]
-    inverse: Callable[[Array], Array]
-    matmul: Callable[[Array, Array], Array]
+    one: float
+
+    @abc.abstractmethod
+    def from_log(self, logs: Array) -> Array: ...
+
+    @abc.abstractmethod
+    def to_log(self, values: Array) -> Array: ...
+
+    @abc.abstractmethod
+    def add_product(self, total: Array, left: Array, right: Array, scales: Array) -> Array: ...
+
+    @abc.abstractmethod
+    def root_weight(self, value: Array) -> Array: ...
+
+    @abc.abstractmethod
+    def pull_back(
+        self, weights: Array, out: Array, left: Array, right: Array, scales: Array
+    ) -> tuple[Array, Array]:
+        """What the weights of a result add to those of its two operands."""
+
+    @abc.abstractmethod
+    def marginals(self, weights: Array, values: Array) -> Array: ...
 
 
-def _log_matmul(left: Array, right: Array) -> Array:
-    def add(total: Array, pair: tuple[Array, Array]) -> tuple[Array, None]:
-        return jnp.logaddexp(total, pair[0][:, :, None] + pair[1][:, None, :]), None
+class Linear(Semiring):
+    """Plain numbers, whose weights are the derivatives of log Z. Fast, but it can underflow.
 
-    empty = jnp.full((*left.shape[:2], right.shape[2]), -jnp.inf, left.dtype)
-    return jax.lax.scan(add, empty, (jnp.moveaxis(left, 2, 0), jnp.moveaxis(right, 1, 0)))[0]
+    Underflow in an entry loses at most 1e-308 times its derivative. Weights are 2^72 times their
+    true size, so whenever a loss could matter one overflows, and the result is not finite.
+    """
+
+    zero, one = 0.0, 1.0
+    _HEADROOM = 2.0**72
+
+    def from_log(self, logs: Array) -> Array:
+        return jnp.exp(logs)
+
+    def to_log(self, values: Array) -> Array:
+        return jnp.log(values)
+
+    def add_product(self, total: Array, left: Array, right: Array, scales: Array) -> Array:
+        return total + left @ right * (1 / scales[0] / scales[1])
+
+    def root_weight(self, value: Array) -> Array:
+        return self._HEADROOM / value
+
+    def pull_back(
+        self, weights: Array, out: Array, left: Array, right: Array, scales: Array
+    ) -> tuple[Array, Array]:
+        weights *= 1 / scales[0] / scales[1]
+        return weights @ right.mT, left.mT @ weights
+
+    def marginals(self, weights: Array, values: Array) -> Array:
+        return weights * values / self._HEADROOM
 
 
-_matmul = functools.partial(jnp.matmul, precision="highest")
-LINEAR = Semiring(0.0, jnp.exp, jnp.log, jnp.multiply, jnp.reciprocal, _matmul)
-LOG = Semiring(-math.inf, jnp.positive, jnp.positive, jnp.add, jnp.negative, _log_matmul)
+class Logarithmic(Semiring):
+    """Logarithms, whose weights are the marginals themselves. Safe, and some ten times slower."""
 
-# Underflow in a table loses at most 1e-308 times that entry's derivative. Derivatives start at
-# e^50 times their true size, so whenever a loss could matter, one overflows and spoils the result.
-_HEADROOM = 50.0
+    zero, one = -math.inf, 0.0
+
+    def from_log(self, logs: Array) -> Array:
+        return logs
+
+    def to_log(self, values: Array) -> Array:
+        return values
+
+    def add_product(self, total: Array, left: Array, right: Array, scales: Array) -> Array:
+        terms = left[..., None] + right[:, None] - scales[0] - scales[1]
+        top = jax.lax.stop_gradient(_finite(jnp.maximum(terms.max(axis=2), total)))
+        shifted = jnp.exp(terms - top[:, :, None]).sum(axis=2) + jnp.exp(total - top)
+        return jnp.where(shifted == 0, -jnp.inf, top + jnp.log(jnp.where(shifted == 0, 1, shifted)))
+
+    def root_weight(self, value: Array) -> Array:
+        return jnp.ones_like(value)
+
+    def pull_back(
+        self, weights: Array, out: Array, left: Array, right: Array, scales: Array
+    ) -> tuple[Array, Array]:
+        terms = left[..., None] + right[:, None] - scales[0] - scales[1]
+        joint = weights[:, :, None] * jnp.exp(terms - _finite(out)[:, :, None])
+        return joint.sum(axis=3), joint.sum(axis=1)
+
+    def marginals(self, weights: Array, values: Array) -> Array:
+        return weights
+
+
+def _finite(logs: Array) -> Array:
+    """A shift that is safe to subtract from entries no greater than `logs`."""
+    return jnp.where(logs == -jnp.inf, 0, logs)
+
+
+class _Arena(NamedTuple):
+    values: Array
+    weights: Array
+    scales: Array
 
 
 def eliminate(semiring: Semiring, plan: Plan, potentials: Array) -> tuple[Array, Array]:
-    """Log Z, and the marginal of each entry of the flat log `potentials`, none above 0.
-
-    A result that is not finite says that the semiring's range was too narrow.
-    """
-    logs = jnp.zeros(plan.leaves, potentials.dtype)
-    logs = logs.at[plan.targets].add(
-        look_up(potentials, plan.sources), mode="promise_in_bounds", wrap_negative_indices=False
+    """Log Z, and the marginal of each entry of the flat log `potentials`, none above 0."""
+    logs = add_at(jnp.zeros(plan.leaves), plan.targets, look_up(potentials, plan.sources))
+    values = jnp.pad(
+        semiring.from_log(logs), (0, plan.arena - plan.leaves), constant_values=semiring.zero
     )
-    leaves = semiring.from_log(logs)
-    arena = jnp.pad(leaves, (0, plan.arena - plan.leaves), constant_values=semiring.zero)
-    scales = [jnp.ones(len(shape.out), arena.dtype) for shape in plan.shapes]
+    scales = jnp.append(jnp.full(len(plan.rows), semiring.zero), semiring.one)
+    instructions = [
+        functools.partial(direction, semiring, plan, tiling)
+        for direction in (_forward, _backward)
+        for tiling in plan.tilings
+    ]
 
-    def one_round(carry: Any, bounds: Array) -> tuple[Any, None]:
-        arena, scales = carry[0], list(carry[1])
-        for kind in range(2 * len(scales)):
-            backwards, number = divmod(kind, len(scales))
-            instruction = functools.partial(
-                _backward if backwards else _forward, semiring, plan.shapes[number]
-            )
-            arena, scales[number] = jax.lax.fori_loop(
-                bounds[kind],
-                bounds[kind + 1],
-                lambda index, carry, run=instruction: run(look_up(plan.rows, index), *carry),
-                (arena, scales[number]),
-            )
-        return (arena, scales), None
+    def one_round(arena: _Arena, bounds: Array) -> tuple[_Arena, None]:
+        for kind, instruction in enumerate(instructions):
+            arena = jax.lax.fori_loop(bounds[kind], bounds[kind + 1], instruction, arena)
+        return arena, None
 
-    (arena, scales), _ = jax.lax.scan(one_round, (arena, scales), plan.bounds)
-    beliefs = semiring.times(arena[: plan.leaves], leaves)
-    beliefs = jnp.exp(beliefs - _HEADROOM) if semiring is LOG else beliefs * math.exp(-_HEADROOM)
-    marginals = (
-        jnp.zeros_like(potentials)
-        .at[plan.sources]
-        .add(look_up(beliefs, plan.targets), mode="promise_in_bounds", wrap_negative_indices=False)
+    arena, _ = jax.lax.scan(one_round, _Arena(values, jnp.zeros_like(values), scales), plan.bounds)
+    beliefs = semiring.marginals(arena.weights[: plan.leaves], arena.values[: plan.leaves])
+    marginals = add_at(jnp.zeros_like(potentials), plan.sources, look_up(beliefs, plan.targets))
+    return semiring.to_log(arena.scales).sum(), marginals
+
+
+class _Tile:
+    """One instruction's operands, and the place of its result."""
+
+    def __init__(self, plan: Plan, tiling: Tiling, number: Array, arena: _Arena) -> None:
+        tile = look_up(plan.order, number)
+        self.product, *starts, self.start, self.adds = (look_up(x, tile) for x in plan.tiles)
+        row = look_up(plan.rows, self.product)
+        self.indices = []
+        for start, tables in zip(starts, tiling, strict=True):
+            first, second, third = (look_up(table, row) for table in tables)
+            self.indices.append((start + first)[:, None, None] + second[:, None] + third)
+        left, right = (
+            arena.values.at[index].get(mode="clip", wrap_negative_indices=False)
+            for index in self.indices
+        )
+        self.shape = (*left.shape[:2], right.shape[2])
+        self.operands = left, right, look_up(arena.scales, look_up(plan.operands, self.product))
+
+    def read(self, array: Array) -> Array:
+        return jax.lax.dynamic_slice(array, [self.start], [math.prod(self.shape)]).reshape(
+            self.shape
+        )
+
+    def write(self, array: Array, tile: Array) -> Array:
+        return jax.lax.dynamic_update_slice(
+            array, jnp.broadcast_to(tile, self.shape).ravel(), [self.start]
+        )
+
+
+def _forward(semiring: Semiring, plan: Plan, tiling: Tiling, number: Array, arena: _Arena) -> Any:
+    """Write a tile of a product, and reset its weights."""
+    tile = _Tile(plan, tiling, number, arena)
+    total = jnp.where(tile.adds, tile.read(arena.values), semiring.zero)
+    values = tile.write(arena.values, semiring.add_product(total, *tile.operands))
+    # XLA copies the whole arena unless each read either feeds the write or follows it.
+    result = tile.read(values)
+    top = jax.lax.stop_gradient(result.max())
+    weight = jnp.where(
+        look_up(plan.is_root, tile.product), semiring.root_weight(result[0, 0, 0]), 0
     )
-    return semiring.to_log(jnp.concatenate(scales)).sum(), marginals
+    scales = arena.scales.at[tile.product].max(top, mode="promise_in_bounds")
+    return _Arena(values, tile.write(arena.weights, weight), scales)
 
 
-def _forward(semiring: Semiring, shape: Products, row: Array, arena: Array, scales: Array) -> Any:
-    """Write a product, scaled so that its largest entry is one."""
-    left, right = (_read(arena, _index(tables, row)) for tables in (shape.left, shape.right))
-    result = semiring.matmul(left, right).ravel()
-    scale = result.max()
-    result = semiring.times(result, semiring.inverse(scale))
-    arena = jax.lax.dynamic_update_slice(arena, result, [look_up(shape.out, row)])
-    return arena, scales.at[row].set(scale, mode="promise_in_bounds")
-
-
-def _backward(semiring: Semiring, shape: Products, row: Array, arena: Array, scales: Array) -> Any:
-    """Given d log Z / d result in the result's place, put the operands' derivatives in theirs."""
-    indices = _index(shape.left, row), _index(shape.right, row)
-    left, right = (_read(arena, index) for index in indices)
-    lengths = (*left.shape[:2], right.shape[2])
-    outer = jax.lax.dynamic_slice(arena, [look_up(shape.out, row)], [math.prod(lengths)])
-    boost = semiring.from_log(_HEADROOM * look_up(shape.is_root, row).astype(arena.dtype))
-    factor = semiring.times(boost, semiring.inverse(look_up(scales, row)))
-    outer = semiring.times(outer, factor).reshape(lengths)
-    derivatives = semiring.matmul(outer, right.mT), semiring.matmul(left.mT, outer)
-    for index, derivative in zip(indices, derivatives, strict=True):
-        arena = arena.at[index].set(derivative, mode="drop", wrap_negative_indices=False)
-    return arena, scales
-
-
-def _index(tables: tuple[Array, ...], row: Array) -> Array:
-    """The arena index of every entry of an operand, as a stack of matrices."""
-    index = functools.reduce(lambda a, b: a[..., None] + b, (look_up(t, row) for t in tables))
-    return index.reshape([a * b for a, b in zip(index.shape[::2], index.shape[1::2], strict=True)])
-
-
-def _read(arena: Array, index: Array) -> Array:
-    return arena.at[index].get(mode="clip", wrap_negative_indices=False)
+def _backward(semiring: Semiring, plan: Plan, tiling: Tiling, number: Array, arena: _Arena) -> Any:
+    """Pass the weights of a tile on to its operands."""
+    tile, weights = _Tile(plan, tiling, number, arena), arena.weights
+    shares = semiring.pull_back(tile.read(weights), tile.read(arena.values), *tile.operands)
+    # Both operands in one write, so that every read feeds it.
+    index, share = (jnp.concatenate([x.ravel() for x in pair]) for pair in (tile.indices, shares))
+    return arena._replace(
+        weights=weights.at[index].add(share, mode="drop", wrap_negative_indices=False)
+    )

@@ -13,15 +13,16 @@ from jgt.engine.solver import DirectSolver, NoState
 from jgt.graph.graph import Graph, per_graph
 from jgt.graph.ordering import elimination_order
 from jgt.inference.contractions import contraction_tree
-from jgt.inference.elimination import LINEAR, LOG, eliminate
+from jgt.inference.elimination import Linear, Logarithmic, eliminate
 from jgt.inference.plan import LARGEST_ARENA, Plan, make_plan
 from jgt.models.ising import Ising
 from jgt.models.spins import Field
 from jgt.pytree import pytree, static
 
-_ENTRY_BYTES = 8
+# An entry has a value and a weight, both in float64.
+_ENTRY_BYTES = 16
 # At least this many tables of the largest size are alive at once.
-_LIVE_TABLES = 8
+_LIVE_TABLES = 2
 
 
 class TooWideError(ValueError):
@@ -78,16 +79,16 @@ class Exact(DirectSolver[tuple[Field, Plan]]):
 @per_graph
 def _plan(graph: Graph, memory: float) -> Plan | str:
     """The plan for a graph, or the reason that there is none."""
-    room = min(memory / _ENTRY_BYTES, 2 * LARGEST_ARENA)
+    room = min(memory / _ENTRY_BYTES, LARGEST_ARENA)
     widest = math.floor(math.log2(room / _LIVE_TABLES))
     order = elimination_order(graph, max(widest, 0))
     log_entries = order.width + math.log2(_LIVE_TABLES)
     if order.width <= widest:
         sizes, scopes = [2] * graph.size, [[v] for v in range(graph.size)] + graph.links.tolist()
-        plan = make_plan(sizes, scopes, contraction_tree(sizes, scopes, order.nodes))
-        if plan.peak <= room and plan.arena <= LARGEST_ARENA:
+        plan = make_plan(sizes, scopes, contraction_tree(sizes, scopes, order.nodes), int(room))
+        if isinstance(plan, Plan):
             return plan
-        log_entries = math.log2(max(plan.peak, 2 * plan.arena))
+        log_entries = math.log2(plan)
     needed = _scientific((log_entries + math.log2(_ENTRY_BYTES)) * math.log10(2))
     return (
         f"this graph is too wide for exact inference: the best order found has width {order.width}"
@@ -107,9 +108,11 @@ def _in_float64(plan: Plan, unaries: jax.Array, tables: jax.Array) -> tuple[jax.
     ]
     tops = [jax.lax.stop_gradient(x.max(axis=1, keepdims=True)) for x in factors]
     potentials = jnp.concatenate([(x - top).ravel() for x, top in zip(factors, tops, strict=True)])
-    fast = eliminate(LINEAR, plan, potentials)
+    fast = eliminate(Linear(), plan, potentials)
     sound = jnp.isfinite(fast[0]) & jnp.isfinite(fast[1]).all()
-    log_z, marginals = jax.lax.cond(sound, lambda: fast, lambda: eliminate(LOG, plan, potentials))
+    log_z, marginals = jax.lax.cond(
+        sound, lambda: fast, lambda: eliminate(Logarithmic(), plan, potentials)
+    )
     nodes, links = jnp.split(marginals.astype(unaries.dtype), [unaries.size])
     log_z += sum(top.sum() for top in tops)
     return log_z.astype(unaries.dtype), nodes.reshape(unaries.shape), links.reshape(tables.shape)

@@ -16,13 +16,21 @@ from jgt.graph.layout import layout, look_up, over_slots
 from jgt.models.spins import SpinGame
 from jgt.pytree import pytree
 
+Slots = list[jax.Array]
+"""One (width, size) array for each stack of the layout."""
+
+
+def flatten(messages: Slots) -> jax.Array:
+    """All slots end to end, as the tables of a `Network` number them."""
+    return jnp.concatenate([jax.lax.collapse(stack, 0, 2) for stack in messages])
+
 
 @pytree
 class Network:
     """A model that is prepared for passing messages.
 
     Attributes:
-        reverse: (S,), the slot that holds the opposite message; an empty slot holds its own.
+        reverse: for each slot, the one that holds the opposite message; for an empty one, itself.
         slots: (2, L), the slots at the two ends of each link.
         rho: TRW's weights: None for BP, one number, or (L,).
     """
@@ -32,11 +40,13 @@ class Network:
     slots: Any
     rho: jax.Array | None
 
-    def by_stack(self, messages: jax.Array) -> list[jax.Array]:
-        """Flat messages (S,) as one (width, size) array for each stack."""
-        shapes = [stack.links.shape[1:] for stack in self.game.layout.stacks]
-        pieces = jnp.split(messages, np.cumsum([width * size for width, size in shapes])[:-1])
-        return [x.reshape(s + x.shape[1:]) for x, s in zip(pieces, shapes, strict=True)]
+    def incoming(self, messages: Slots) -> Slots:
+        """What each slot receives."""
+        flat = flatten(messages)
+        if len(messages) > 1:
+            # XLA would otherwise work out the concatenation anew inside the gather.
+            flat = jax.lax.optimization_barrier(flat)
+        return [look_up(flat, reverse) for reverse in self.reverse]
 
     def stacks(self) -> list[tuple[jax.Array, jax.Array, jax.Array | None]]:
         """For each stack: the biases' log odds 2b, the slots' 2w / rho, and the slots' rho."""
@@ -50,7 +60,7 @@ class Network:
 
 
 @per_graph
-def slot_tables(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+def slot_tables(graph: Graph) -> tuple[list[np.ndarray], np.ndarray]:
     """The `reverse` and `slots` of a `Network` on this graph."""
     blocks = layout(graph, sequential=False, dense=False)
     links = np.concatenate([stack.links.ravel() for stack in blocks.stacks])
@@ -60,7 +70,9 @@ def slot_tables(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
     slots[(others[used] == blocks.ends[0, links[used]]).astype(int), links[used]] = used
     reverse = np.arange(len(links), dtype=np.int32)
     reverse[slots] = slots[::-1]
-    return reverse, slots
+    shapes = [stack.links.shape[1:] for stack in blocks.stacks]
+    pieces = np.split(reverse, np.cumsum([width * size for width, size in shapes])[:-1])
+    return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)], slots
 
 
 class Arithmetic(abc.ABC):
@@ -75,6 +87,10 @@ class Arithmetic(abc.ABC):
         """Log odds in this arithmetic."""
 
     @abc.abstractmethod
+    def decode(self, held: jax.Array) -> jax.Array:
+        """The inverse of `encode`."""
+
+    @abc.abstractmethod
     def belief(self, bias: jax.Array, incoming: jax.Array, rho: jax.Array | None) -> jax.Array:
         """A node's bias times its incoming messages, each to the power rho."""
 
@@ -86,20 +102,19 @@ class Arithmetic(abc.ABC):
     def damp(self, old: jax.Array, new: jax.Array) -> jax.Array:
         """A weighted geometric mean of two messages."""
 
-    def incoming(self, messages: jax.Array) -> list[jax.Array]:
-        """What each slot receives, by stack."""
-        return self.network.by_stack(look_up(messages, self.network.reverse))
-
-    def update(self, messages: jax.Array) -> jax.Array:
+    def update(self, messages: Slots) -> Slots:
         """Every message at once."""
-        sent = []
-        held = zip(
-            self.stacks, self.incoming(messages), self.network.by_stack(messages), strict=True
-        )
-        for (bias, strengths, rho), incoming, old in held:
-            new = self.send(self.belief(bias, incoming, rho), incoming, strengths)
-            sent.append(jax.lax.collapse(self.damp(old, new), 0, 2))
-        return jnp.concatenate(sent)
+        held = zip(self.stacks, self.network.incoming(messages), messages, strict=True)
+        return [
+            self.damp(old, self.send(self.belief(bias, incoming, rho), incoming, strengths))
+            for (bias, strengths, rho), incoming, old in held
+        ]
+
+    def repeat(self, messages: Slots, count: Any) -> Slots:
+        """`count` updates, from log odds to log odds."""
+        held = [self.encode(stack) for stack in messages]
+        held = jax.lax.fori_loop(0, count, lambda _, held: self.update(held), held)
+        return [self.decode(stack) for stack in held]
 
 
 class LogOdds(Arithmetic):
@@ -111,6 +126,9 @@ class LogOdds(Arithmetic):
 
     def encode(self, log_odds: jax.Array) -> jax.Array:
         return log_odds
+
+    def decode(self, held: jax.Array) -> jax.Array:
+        return held
 
     def belief(self, bias: jax.Array, incoming: jax.Array, rho: jax.Array | None) -> jax.Array:
         weighted = incoming if rho is None else rho * incoming
@@ -136,6 +154,9 @@ class Odds(Arithmetic):
     def encode(self, log_odds: jax.Array) -> jax.Array:
         return jnp.exp(log_odds)
 
+    def decode(self, held: jax.Array) -> jax.Array:
+        return jnp.log(held)
+
     def belief(self, bias: jax.Array, incoming: jax.Array, rho: jax.Array | None) -> jax.Array:
         width = len(incoming)
         if rho is not None and rho.ndim == incoming.ndim:
@@ -150,12 +171,12 @@ class Odds(Arithmetic):
         return jnp.sqrt(old * new)
 
 
-def odds_are_safe(network: Network, messages: jax.Array) -> jax.Array:
+def odds_are_safe(network: Network, messages: Slots) -> jax.Array:
     """Whether no product can leave the range of floats, in any lane, from these messages on."""
-    limit = -0.95 * np.log(jnp.finfo(messages.dtype).tiny)
+    limit = -0.95 * np.log(jnp.finfo(messages[0].dtype).tiny)
     safe = []
     for (bias, strengths, _), incoming in zip(
-        network.stacks(), LogOdds(network).incoming(messages), strict=True
+        network.stacks(), network.incoming(messages), strict=True
     ):
         # A message never exceeds both its link's strength and its own last value.
         most = jnp.maximum(jnp.abs(strengths), jnp.abs(incoming))

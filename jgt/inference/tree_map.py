@@ -9,8 +9,9 @@ import scipy.sparse
 from scipy.sparse.csgraph import connected_components
 
 from jgt.checks import is_traced
+from jgt.games.simplex import draw, max_actions, prepend, sum_actions
 from jgt.graph.forests import root_forest
-from jgt.graph.layout import look_up
+from jgt.graph.layout import add_at, look_up
 from jgt.models.ising import Ising
 from jgt.models.spins import Field
 
@@ -49,36 +50,38 @@ def best_on_forest(field: Field, chosen: jax.Array, key: jax.Array | None) -> ja
     # Indexed by arc, then the child's state, then the parent's. A root hangs from nothing.
     tables = jnp.stack([field.tables, field.tables.swapaxes(1, 2)], axis=1).reshape(-1, k, k)
     tables = look_up(jnp.pad(tables, ((0, 1), (0, 0), (0, 0))), forest.arcs)
-    uniforms = jnp.zeros(size) if key is None else jax.random.uniform(key, (size,))
-    rounding = 8 * jnp.finfo(tables.dtype).eps
+    uniforms = jnp.full(size, 0.5) if key is None else jax.random.uniform(key, (size,))
 
-    def ascend(subtrees: jax.Array, hanging: Any) -> tuple[jax.Array, jax.Array]:
-        """Fold a node's subtree into its parent's. For each state, a subtree has a best score
-        and the log of the number of ways to reach it; choosing by those makes ties uniform."""
-        node, parent, table, uniform = hanging
-        scores, log_ways = look_up(subtrees, node)
-        totals = scores[:, None] + table
-        best = totals.max(axis=0)
-        tied = totals >= best - rounding * jnp.abs(totals).max(axis=0)
-        ways = jnp.cumsum(
-            tied * jnp.exp(jnp.maximum(log_ways - log_ways.max(), -60))[:, None], axis=0
-        )
-        choice = (ways <= uniform * ways[-1]).sum(axis=0, dtype=jnp.int32)
-        message = jnp.stack([best, jnp.log(ways[-1])])
-        message -= message.max(axis=1, keepdims=True)
-        return subtrees.at[parent].add(
-            message, mode="promise_in_bounds", wrap_negative_indices=False
-        ), choice
+    def ascend(subtrees: jax.Array, hanging: Any) -> tuple[jax.Array, None]:
+        node, parent, table = hanging
+        best, ways = _best_states(look_up(subtrees, node), table)
+        counts = jnp.log(sum_actions(ways))
+        message = prepend(best - max_actions(best), (counts - max_actions(counts))[None])
+        return add_at(subtrees, parent, message), None
 
     def descend(states: jax.Array, hanging: Any) -> tuple[jax.Array, None]:
         node, parent, choice = hanging
-        state = look_up(choice, look_up(states, parent))
-        return states.at[node].set(
-            state, mode="promise_in_bounds", wrap_negative_indices=False
-        ), None
+        return add_at(states, node, look_up(choice, look_up(states, parent))), None
 
+    # For each state of its top node, a subtree has a best score and the log of the number of
+    # assignments that reach it. Choosing in proportion to those numbers makes ties uniform.
     subtrees = jnp.pad(field.unaries[:, None], ((0, 1), (0, 1), (0, 0)))
-    _, choices = jax.lax.scan(ascend, subtrees, (forest.nodes, forest.parents, tables, uniforms))
+    subtrees, _ = jax.lax.scan(ascend, subtrees, (forest.nodes, forest.parents, tables))
+    _, ways = _best_states(
+        look_up(subtrees, forest.nodes).transpose(1, 2, 0), tables.transpose(1, 2, 0)
+    )
+    actions = draw(ways[1:] / sum_actions(ways), uniforms)
+    choices = sum_actions(actions * jnp.arange(1, k, dtype=jnp.int32)[:, None, None]).T
     states = jnp.zeros(size + 1, jnp.int32)
     states, _ = jax.lax.scan(descend, states, (forest.nodes, forest.parents, choices), reverse=True)
     return states[:size]
+
+
+def _best_states(subtree: jax.Array, table: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """For each state of a parent: the best score (k,), and each child state's ways to it (k, k)."""
+    scores, log_ways = subtree
+    totals = scores[:, None] + table
+    best = max_actions(totals)
+    rounding = 8 * jnp.finfo(totals.dtype).eps * max_actions(jnp.abs(totals))
+    ways = jnp.exp(jnp.maximum(log_ways - max_actions(log_ways), -60))
+    return best, jnp.where(totals >= best - rounding, ways[:, None], 0)

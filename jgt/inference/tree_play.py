@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from jgt.engine.noise import key_at, stream
+from jgt.engine.noise import START, key_at, stream
 from jgt.engine.solution import Estimate
 from jgt.engine.solver import Info, Solver, no_residual
 from jgt.graph.forests import heaviest_forest
@@ -90,12 +90,12 @@ class TreePlay(Solver[Field, Rounds]):
         steps: int | None = None,
         start: jax.Array | None = None,
     ) -> Rounds:
-        for_start, for_run = jax.random.split(self.required(key))
+        seed = stream(self.required(key))
         logits = jnp.zeros_like(model.unaries) if start is None else jnp.log(start)
-        first = _observe(model, jax.random.categorical(for_start, logits))
+        first = _observe(model, jax.random.categorical(key_at(seed, START), logits))
         horizon = self.default_steps if steps is None else max(steps, 1)
         trees = jnp.zeros((horizon, -(-len(model.links) // 8)), jnp.uint8)
-        return Rounds(jnp.zeros((), jnp.int32), stream(for_run), trees, *first)
+        return Rounds(jnp.zeros((), jnp.int32), seed, trees, *first)
 
     def extend(self, state: Rounds, steps: int) -> Rounds:
         return state._replace(trees=jnp.pad(state.trees, ((0, steps), (0, 0))))

@@ -92,7 +92,10 @@ class SpinGame(Game):
         return 2
 
     def encode(self, strategies: jax.Array) -> jax.Array:
-        return 2 * strategies[0].astype(self.biases.dtype) - 1
+        # A byte for each pure spin keeps a large profile in the fastest cache.
+        return (
+            2 * strategies[0].astype(jnp.int8 if strategies.dtype == bool else strategies.dtype) - 1
+        )
 
     def block_payoffs(self, profile: jax.Array, stack: int, block: jax.Array | int) -> Payoffs:
         tables = self.layout.stacks[stack]
@@ -107,6 +110,9 @@ class SpinGame(Game):
         pull += jax.lax.dynamic_slice_in_dim(
             self.biases, start, tables.size, allow_negative_indices=False
         )
+        if not self.layout.sequential:
+            # Simultaneous rules use a payoff several times, and XLA would gather anew for each.
+            pull = jax.lax.optimization_barrier(pull)
         return Payoffs(-pull, 2 * pull[None])
 
     def report(

@@ -1,0 +1,71 @@
+"""Cutting products of any shape into tiles of a few shapes.
+
+Each tile shape costs time to compile, so a plan has few. A tile also fits in the CPU's cache.
+"""
+
+import itertools
+import math
+import operator
+from collections.abc import Sequence
+
+import numpy as np
+
+from jgt.inference.contractions import PRODUCT_COST
+
+Digits = tuple[int, ...]
+"""The sizes of the variables in one of a product's groups c, a, x and y."""
+
+LEFT, RIGHT, OUT = (0, 1, 2), (0, 2, 3), (0, 1, 3)
+"""The groups that each table of a product has."""
+
+_LARGEST_TILE = 8192
+_MOST_SHAPES = 4
+# A further shape has to bring the cost of a run down to this share.
+_WORTHWHILE = 0.7
+
+
+def inner_count(digits: Digits, length: int) -> int:
+    """How many of a group's last variables fit in a tile's axis. The others number the tiles."""
+    return sum(total <= length for total in _suffix_products(digits))
+
+
+def choose_tiles(
+    products: Sequence[tuple[Digits, ...]], counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (S, 4) tile shapes for these kinds of product, so many of each, and each kind's shape."""
+    lengths, cuts = [], []
+    for groups in zip(*products, strict=True):
+        totals = np.unique([1, *itertools.chain(*map(_suffix_products, set(groups)))])
+        powers = 2 ** np.arange(_LARGEST_TILE.bit_length())
+        lengths.append(np.unique(totals[np.searchsorted(totals, powers, side="right") - 1]))
+        tiles = {
+            g: [math.prod(g[: len(g) - inner_count(g, n)]) for n in lengths[-1]]
+            for g in set(groups)
+        }
+        cuts.append(np.array([tiles[group] for group in groups], float))
+    choices = np.indices([len(axis) for axis in lengths]).reshape(4, -1)
+    shapes = np.stack([axis[i] for axis, i in zip(lengths, choices, strict=True)], axis=1)
+    left, right, out = (shapes[:, table].prod(axis=1, dtype=float) for table in (LEFT, RIGHT, OUT))
+    small = np.maximum.reduce([left, right, out]) <= _LARGEST_TILE
+    each = PRODUCT_COST + 0.8 * (left + right) + 0.4 * out + shapes.prod(axis=1, dtype=float) / 50
+    tiles_needed = math.prod(cut[:, i[small]] for cut, i in zip(cuts, choices, strict=True))
+    costs = counts[:, None] * tiles_needed * each[small]
+
+    def best_beside(others: list[int]) -> int:
+        ceiling = costs[:, others].min(axis=1, initial=np.inf, keepdims=True)
+        return int(np.minimum(costs, ceiling).sum(axis=0).argmin())
+
+    chosen = [best_beside([])]
+    while len(chosen) < _MOST_SHAPES:
+        more = [*chosen, best_beside(chosen)]
+        for _ in range(2 * len(more)):
+            more = [*more[1:], best_beside(more[1:])]
+        if costs[:, more].min(axis=1).sum() > _WORTHWHILE * costs[:, chosen].min(axis=1).sum():
+            break
+        chosen = more
+    used, shape_of = np.unique(costs[:, chosen].argmin(axis=1), return_inverse=True)
+    return shapes[small][chosen][used], shape_of
+
+
+def _suffix_products(digits: Digits) -> list[int]:
+    return list(itertools.accumulate(reversed(digits), operator.mul))
