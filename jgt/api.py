@@ -135,17 +135,17 @@ def _probabilities(start: Any, shape: tuple[int, int]) -> jax.Array:
 def _check_resumable(solver: AnySolver, prepared: Any, state: Any, start: Any, steps: int) -> None:
     if start is not None:
         raise ValueError("give a start or a state, not both")
-    fresh = jax.eval_shape(_fresh_state, solver, prepared, jax.random.key(0))
+    fresh, grown = jax.eval_shape(_fresh_states, solver, prepared)
+    (leaves, structure), (expected, its_structure) = map(jax.tree.flatten, (state, fresh))
     # What `extend` grows may have any length.
-    grown = jax.eval_shape(lambda state: solver.extend(state, 1), fresh)
-    if jax.tree.structure(state) != jax.tree.structure(fresh) or any(
-        new.shape == larger.shape != jnp.shape(leaf)
-        for leaf, new, larger in zip(*map(jax.tree.leaves, (state, fresh, grown)), strict=True)
-    ):
+    shapes = zip(map(jnp.shape, leaves), expected, jax.tree.leaves(grown), strict=True)
+    if structure != its_structure or any(shape != a.shape == b.shape for shape, a, b in shapes):  # type: ignore[operator]
         raise ValueError(f"state does not come from {solver.name} on this graph")
     if not is_traced(state.step):
         whole_number("the total of steps", int(state.step) + steps, least=0)
 
 
-def _fresh_state(solver: AnySolver, prepared: Any, key: jax.Array) -> Any:
-    return solver.init(prepared, key, steps=0)
+@jax.jit
+def _fresh_states(solver: AnySolver, prepared: Any) -> tuple[Any, Any]:
+    state = solver.init(prepared, jax.random.key(0), steps=0)
+    return state, solver.extend(state, 1)

@@ -21,7 +21,7 @@ def pytree(cls: type[T]) -> type[T]:
     JAX rebuilds instances around tracers and placeholders, so that skips `__post_init__`:
     a class may validate what its users pass there.
     """
-    fields = dataclasses.fields(dataclasses.dataclass(cls, frozen=True, eq=False))  # type: ignore[call-overload]
+    fields = dataclasses.fields(dataclasses.dataclass(cls, frozen=True, eq=False))  # type: ignore[arg-type]
     fixed = [field.name for field in fields if field.metadata.get("static")]
     moving = [field.name for field in fields if field.name not in fixed]
 

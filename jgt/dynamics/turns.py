@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 
 from jgt.games.game import Game, Payoffs
+from jgt.graph.layout import Stack
 
 Held = TypeVar("Held")
 
@@ -57,47 +58,58 @@ def play(
         move: `move(turn, held, index, start)` is what a block holds after its turn, where
             `index` counts this call's rounds from 0 and `start` is the block's first seat.
     """
-    stacks = game.layout.stacks
-    axis = -1 - game.lanes
+    stacks, axis = game.layout.stacks, -1 - game.lanes
 
-    def part(tree: Any, start: Any, size: int) -> Any:
+    def seats(tree: Any, start: Any, size: int) -> Any:
         cut = functools.partial(jax.lax.dynamic_slice_in_dim, allow_negative_indices=False)
         return jax.tree.map(lambda x: cut(x, start, size, x.ndim + axis), tree)
 
-    def put(whole: jax.Array, piece: jax.Array, start: Any, at: int) -> jax.Array:
-        paste = jax.lax.dynamic_update_slice_in_dim
-        return paste(whole, piece, start, at % whole.ndim, allow_negative_indices=False)
+    def publish(profile: jax.Array, mine: Held, start: Any) -> jax.Array:
+        paste = functools.partial(jax.lax.dynamic_update_slice_in_dim, allow_negative_indices=False)
+        return paste(profile, game.encode(show(mine)), start, 0)
 
-    def turn(index: jax.Array, number: int, block: Any, carry: tuple[Any, Any]) -> tuple[Any, Any]:
-        profile, of_stack = carry
-        size = stacks[number].size
-        start = stacks[number].start + block * size
-        mine = part(of_stack, block * size, size)
-        payoffs = game.block_payoffs(profile, number, block)
-        limits = part((game.floor, game.ceiling, game.allowed), start, size)
+    def turn(index: Any, number: int, profile: jax.Array, block: tuple[Any, Held]) -> Any:
+        position, mine = block
+        start = stacks[number].start + position * stacks[number].size
+        limits = seats((game.floor, game.ceiling, game.allowed), start, stacks[number].size)
+        payoffs = game.block_payoffs(profile, number, position)
         mine = move(Turn(payoffs, show(mine), step + index + 1, *limits), mine, index, start)
-        if game.layout.sequential:
-            profile = put(profile, game.encode(show(mine)), start, 0)
-        return profile, jax.tree.map(lambda x, y: put(x, y, block * size, axis), of_stack, mine)
+        return publish(profile, mine, start) if game.layout.sequential else profile, mine
 
-    def one_round(index: jax.Array, carry: tuple[Any, list[Any]]) -> tuple[Any, list[Any]]:
+    def one_round(index: Any, carry: tuple[jax.Array, list[Any]]) -> tuple[jax.Array, list[Any]]:
         profile, pieces = carry[0], list(carry[1])
         for number, stack in enumerate(stacks):
-            body, before = functools.partial(turn, index, number), (profile, pieces[number])
-            after = body(0, before) if stack.blocks == 1 else _repeat(stack.blocks, body, before)
-            profile, pieces[number] = after
+            body = functools.partial(turn, jnp.int32(index), number)
+            if stack.blocks == 1:
+                profile, pieces[number] = body(profile, (0, pieces[number]))
+            else:
+                positions = jnp.arange(stack.blocks, dtype=jnp.int32)
+                profile, pieces[number] = jax.lax.scan(body, profile, (positions, pieces[number]))
         if not game.layout.sequential:
             for stack, piece in zip(stacks, pieces, strict=True):
-                profile = put(profile, game.encode(show(piece)), stack.start, 0)
+                profile = publish(profile, piece, stack.start)
         return profile, pieces
 
-    # Each stack's part is carried apart from the profile. XLA then computes a block's move in
+    def split(stack: Stack, whole: jax.Array) -> jax.Array:
+        """A stack's seats, with several blocks along a new first axis."""
+        piece, at = seats(whole, stack.start, stack.stop - stack.start), whole.ndim + axis
+        shape = *piece.shape[:at], stack.blocks, stack.size, *piece.shape[at + 1 :]
+        return piece if stack.blocks == 1 else jnp.moveaxis(piece.reshape(shape), at, 0)
+
+    def join(*pieces: jax.Array) -> jax.Array:
+        def flat(stack: Stack, piece: jax.Array) -> jax.Array:
+            at = piece.ndim + axis - 1
+            return (
+                piece
+                if stack.blocks == 1
+                else jax.lax.collapse(jnp.moveaxis(piece, 0, at), at, at + 2)
+            )
+
+        return jnp.concatenate(list(map(flat, stacks, pieces)), axis)
+
+    # What a stack holds is carried apart from the profile. XLA then computes a block's move in
     # one fused, threaded kernel, which it will not do straight into the array that it reads.
-    pieces = [part(held, stack.start, stack.stop - stack.start) for stack in stacks]
-    _, pieces = _repeat(count, one_round, (game.encode(show(held)), pieces))
-    joined: Held = jax.tree.map(lambda *xs: jnp.concatenate(xs, axis=axis), *pieces)
+    pieces = [jax.tree.map(functools.partial(split, stack), held) for stack in stacks]
+    _, pieces = jax.lax.fori_loop(0, count, one_round, (game.encode(show(held)), pieces))
+    joined: Held = jax.tree.map(join, *pieces)
     return joined
-
-
-def _repeat(count: Any, body: Callable[[jax.Array, Any], Any], carry: Any) -> Any:
-    return jax.lax.fori_loop(0, count, lambda i, x: body(jnp.int32(i), x), carry)

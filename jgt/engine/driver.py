@@ -114,4 +114,4 @@ def _status(solver: AnySolver, model: Any, tol: Any, now: _Run, estimate: Estima
     leaves = jax.tree.leaves((solver, model, now.state, estimate))
     floats = [leaf for leaf in leaves if jnp.issubdtype(leaf.dtype, jnp.floating)]
     finite = jnp.stack([(leaf < jnp.inf).all() for leaf in floats]).all()
-    return jnp.where(finite, status, Status.NON_FINITE).astype(jnp.int32)
+    return jax.lax.select(finite, jnp.int32(status), jnp.int32(Status.NON_FINITE))

@@ -68,6 +68,6 @@ def draw_noise(seed: jax.Array, step: jax.Array, players: int, rounds: int = ROU
         keys = jax.vmap(key_of, (None, 0))(
             seed, jnp.broadcast_to(counters, (len(pairs), *seed.shape))
         )
-        return jnp.asarray(jax.vmap(draw)(jax.lax.optimization_barrier(keys)))
+        return jnp.asarray(jax.vmap(draw)(keys))
 
     return Noise(words(2 * pairs, players), words(2 * pairs + 1, 1), step % 2 == 1)

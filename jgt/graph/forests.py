@@ -1,12 +1,12 @@
 """Spanning forests, in pure JAX: finding the heaviest, and rooting one."""
 
-import functools
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jgt.batching import batched_first
 from jgt.checks import finite_array, index_array, is_traced, whole_number
 from jgt.graph.layout import add_at, look_up
 
@@ -43,16 +43,8 @@ def heaviest_forest(edges: Any, weights: jax.Array, size: int, key: jax.Array | 
         tags |= jax.random.bits(key, (count,), jnp.uint32) << count.bit_length()
     # A NaN has no rank, and would keep its component from ever merging.
     weights = jnp.nan_to_num(jax.lax.stop_gradient(weights))
-    forests = jax.custom_batching.custom_vmap(functools.partial(_boruvka, size))
-
-    @forests.def_vmap
-    def widen(length: int, mapped: list[bool], *arrays: jax.Array) -> tuple[jax.Array, bool]:
-        def spread(array: jax.Array, is_mapped: bool) -> jax.Array:
-            return array if is_mapped else jnp.broadcast_to(array, (length, *array.shape))
-
-        return forests(*map(spread, arrays, mapped)), True
-
-    return jnp.asarray(forests(jnp.asarray(edges, jnp.int32), weights, tags))
+    arrays = jnp.asarray(edges, jnp.int32), weights, tags
+    return jnp.asarray(batched_first(lambda _, arrays: _boruvka(size, *arrays))(None, arrays))
 
 
 def _boruvka(size: int, edges: jax.Array, weights: jax.Array, tags: jax.Array) -> jax.Array:

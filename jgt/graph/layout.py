@@ -19,11 +19,11 @@ from jgt.pytree import pytree, static
 # Starting a kernel costs about as much as reading this many neighbour slots.
 _KERNEL_COST = 256
 # Up to this many blocks get code of their own; more are stacked and run in a loop.
-_MOST_UNROLLED = 4
+_MOST_UNROLLED = 6
 # A matrix product costs about this much less per entry than a gather.
 _DENSE_GAIN = 8
 _NARROW = 16
-_THREADED, _DIVISIBLE = 1024, 96
+_LONG, _DIVISIBLE = 1024, 96
 
 
 @pytree
@@ -119,9 +119,11 @@ def _equal_blocks(cells: list[np.ndarray], graph: Graph) -> np.ndarray:
     counts = np.array([len(cell) for cell in cells])
     width = max(graph.degrees[np.concatenate(cells)].max(), 1)
     sizes = np.unique(-(-np.unique(counts)[:, None] // np.arange(1, 17 if len(cells) > 1 else 2)))
-    # XLA cuts a large kernel in equal parts, one for each thread, and stops vectorising if the
-    # last part is short.
-    sizes += -sizes % np.where(sizes < _THREADED, 1, _DIVISIBLE)
+    # XLA cuts a long kernel in equal parts, one for each thread, and stops vectorising if the
+    # last part is short. In a stack, whole vectors spare every block a remainder.
+    sizes += -sizes % np.select(
+        [sizes >= _LONG, sizes > (4 if len(cells) > 1 else _LONG)], [_DIVISIBLE, 8], 1
+    )
     blocks = (-(-counts // sizes[:, None])).sum(axis=1)
     size = sizes[np.argmin(blocks * (_KERNEL_COST + sizes * width))]
     padded = [np.pad(cell, (0, -len(cell) % size), constant_values=graph.size) for cell in cells]
@@ -165,7 +167,7 @@ def add_at(array: jax.Array, index: Any, values: jax.Array) -> jax.Array:
 def over_slots(
     width: int,
     term: Callable[[int | slice], jax.Array],
-    combine: jnp.ufunc = jnp.add,
+    combine: Any = jnp.add,
 ) -> jax.Array:
     """Combine `term(slot)` over a block's slots.
 

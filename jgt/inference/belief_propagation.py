@@ -109,7 +109,9 @@ class BeliefPropagation(Solver[Network, Messages]):
 
     def read(self, model: Network, state: Messages) -> Estimate:
         game, field = model.game, model.game.field
-        beliefs = jnp.concatenate(_beliefs(model, state.messages))
+        logs = LogOdds(model)
+        held = zip(logs.stacks, model.incoming(state.messages), strict=True)
+        beliefs = jnp.concatenate([logs.belief(b, incoming, rho) for (b, _, rho), incoming in held])
         nodes = jax.nn.sigmoid(look_up(beliefs, game.layout.seats)[:, None] * SPINS)
 
         rho = jnp.broadcast_to(1.0 if model.rho is None else model.rho, field.couplings.shape)
@@ -170,20 +172,13 @@ class TreeReweighted(BeliefPropagation):
         return rho[np.unique(graph.link_of_edge, return_index=True)[1]] if rho.ndim else rho
 
 
-def _beliefs(network: Network, messages: Slots) -> list[jax.Array]:
-    """The log odds of every node, by stack."""
-    logs = LogOdds(network)
-    held = zip(logs.stacks, network.incoming(messages), strict=True)
-    return [logs.belief(bias, incoming, rho) for (bias, _, rho), incoming in held]
-
-
 def _residual(network: Network, messages: Slots) -> Info:
     """The largest undamped change of a message, beyond what rounding alone can cause."""
-    rounding, excess = 4 * jnp.finfo(messages[0].dtype).eps, []
-    held = zip(
-        messages, LogOdds(network).update(messages), _beliefs(network, messages), strict=True
-    )
-    for old, new, belief in held:
-        change = jnp.abs(new - old) - rounding * (1 + jnp.abs(belief) + jnp.abs(old))
+    logs, excess = LogOdds(network), []
+    sizes = [jnp.abs(stack) for stack in network.incoming(messages)]
+    held = zip(messages, logs.update(messages), sizes, logs.stacks, strict=True)
+    for old, new, size, (bias, _, rho) in held:
+        terms = 1 + logs.belief(jnp.abs(bias), size, rho) + jnp.abs(old)
+        change = jnp.abs(new - old) - 4 * jnp.finfo(old.dtype).eps * terms
         excess.append(change.max(axis=(0, 1), initial=0))
     return Info(jnp.stack(excess).max(axis=0))

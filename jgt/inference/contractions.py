@@ -15,7 +15,7 @@ from collections.abc import Iterable, Sequence
 _LARGEST_LEAF = 512
 # In units of one table entry that passes through a product.
 PRODUCT_COST = 600
-_LEAF_COST = 0.6
+_LEAF_COST = 2
 
 
 @dataclasses.dataclass(eq=False, slots=True)

@@ -1,6 +1,5 @@
 """The program that runs a `Plan`: products forwards for log Z, then backwards for marginals."""
 
-import abc
 import functools
 import math
 from typing import Any, NamedTuple
@@ -10,108 +9,9 @@ import jax.numpy as jnp
 
 from jgt.graph.layout import add_at, look_up
 from jgt.inference.plan import Plan, Tiling
+from jgt.inference.semirings import Semiring
 
 Array = jax.Array
-
-
-class Semiring(abc.ABC):
-    """A way to hold tables, and to multiply stacks of them as matrices.
-
-    Every result is divided by the `scales` of its two operands, which are their largest entries.
-    On the way back, each entry has a *weight*, from which its marginal follows.
-    """
-
-    zero: float
-    one: float
-
-    @abc.abstractmethod
-    def from_log(self, logs: Array) -> Array: ...
-
-    @abc.abstractmethod
-    def to_log(self, values: Array) -> Array: ...
-
-    @abc.abstractmethod
-    def add_product(self, total: Array, left: Array, right: Array, scales: Array) -> Array: ...
-
-    @abc.abstractmethod
-    def root_weight(self, value: Array) -> Array: ...
-
-    @abc.abstractmethod
-    def pull_back(
-        self, weights: Array, out: Array, left: Array, right: Array, scales: Array
-    ) -> tuple[Array, Array]:
-        """What the weights of a result add to those of its two operands."""
-
-    @abc.abstractmethod
-    def marginals(self, weights: Array, values: Array) -> Array: ...
-
-
-class Linear(Semiring):
-    """Plain numbers, whose weights are the derivatives of log Z. Fast, but it can underflow.
-
-    Underflow in an entry loses at most 1e-308 times its derivative. Weights are 2^72 times their
-    true size, so whenever a loss could matter one overflows, and the result is not finite.
-    """
-
-    zero, one = 0.0, 1.0
-    _HEADROOM = 2.0**72
-
-    def from_log(self, logs: Array) -> Array:
-        return jnp.exp(logs)
-
-    def to_log(self, values: Array) -> Array:
-        return jnp.log(values)
-
-    def add_product(self, total: Array, left: Array, right: Array, scales: Array) -> Array:
-        return total + left @ right * (1 / scales[0] / scales[1])
-
-    def root_weight(self, value: Array) -> Array:
-        return self._HEADROOM / value
-
-    def pull_back(
-        self, weights: Array, out: Array, left: Array, right: Array, scales: Array
-    ) -> tuple[Array, Array]:
-        weights *= 1 / scales[0] / scales[1]
-        return weights @ right.mT, left.mT @ weights
-
-    def marginals(self, weights: Array, values: Array) -> Array:
-        return weights * values / self._HEADROOM
-
-
-class Logarithmic(Semiring):
-    """Logarithms, whose weights are the marginals themselves. Safe, and some ten times slower."""
-
-    zero, one = -math.inf, 0.0
-
-    def from_log(self, logs: Array) -> Array:
-        return logs
-
-    def to_log(self, values: Array) -> Array:
-        return values
-
-    def add_product(self, total: Array, left: Array, right: Array, scales: Array) -> Array:
-        terms = left[..., None] + right[:, None] - scales[0] - scales[1]
-        top = jax.lax.stop_gradient(_finite(jnp.maximum(terms.max(axis=2), total)))
-        shifted = jnp.exp(terms - top[:, :, None]).sum(axis=2) + jnp.exp(total - top)
-        return jnp.where(shifted == 0, -jnp.inf, top + jnp.log(jnp.where(shifted == 0, 1, shifted)))
-
-    def root_weight(self, value: Array) -> Array:
-        return jnp.ones_like(value)
-
-    def pull_back(
-        self, weights: Array, out: Array, left: Array, right: Array, scales: Array
-    ) -> tuple[Array, Array]:
-        terms = left[..., None] + right[:, None] - scales[0] - scales[1]
-        joint = weights[:, :, None] * jnp.exp(terms - _finite(out)[:, :, None])
-        return joint.sum(axis=3), joint.sum(axis=1)
-
-    def marginals(self, weights: Array, values: Array) -> Array:
-        return weights
-
-
-def _finite(logs: Array) -> Array:
-    """A shift that is safe to subtract from entries no greater than `logs`."""
-    return jnp.where(logs == -jnp.inf, 0, logs)
 
 
 class _Arena(NamedTuple):

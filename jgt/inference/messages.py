@@ -43,9 +43,6 @@ class Network:
     def incoming(self, messages: Slots) -> Slots:
         """What each slot receives."""
         flat = flatten(messages)
-        if len(messages) > 1:
-            # XLA would otherwise work out the concatenation anew inside the gather.
-            flat = jax.lax.optimization_barrier(flat)
         return [look_up(flat, reverse) for reverse in self.reverse]
 
     def stacks(self) -> list[tuple[jax.Array, jax.Array, jax.Array | None]]:

@@ -8,20 +8,20 @@ one loop for each tile shape, whatever the size of the model.
 import collections
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from jgt.inference.contractions import Table, products_in_order
 from jgt.inference.schedule import checkpoint, rounds
-from jgt.inference.tiles import LEFT, OUT, RIGHT, choose_tiles, inner_count
+from jgt.inference.tiles import LEFT, OUT, RIGHT, Cut, choose_tiles
 from jgt.pytree import pytree, static
 
 LARGEST_ARENA = 2**29
 """Also the index of padding: three of these and an offset still fit in an int32."""
 
-Strides = dict[int, int]
+Groups = tuple[list[int], list[int], list[int], list[int]]
 
 
 class Tiling(NamedTuple):
@@ -81,91 +81,142 @@ class Plan:
     arena: int = static()
 
 
-def make_plan(
-    sizes: Sequence[int], scopes: Sequence[Sequence[int]], roots: list[Table], most: int
-) -> Plan | int:
-    """Lay out a tree of products over factors whose entries lie end to end, in C order.
+class Planner:
+    """Lays out a tree of products, over factors whose entries lie end to end in C order.
 
-    If the arena would have more than `most` entries, the result is their number.
+    `arena` is known once it is built, so that a caller can refuse before asking for the `plan`.
     """
-    products = products_in_order(roots)
-    leaves = [table for product in products for table in product.operands if not table.operands]
-    groups = _groups(products)
-    kinds = [tuple(tuple([sizes[v] for v in group]) for group in four) for four in groups]
-    counts = collections.Counter(kinds)
-    shapes, chosen = choose_tiles(list(counts), np.array(list(counts.values())))
-    tiling_of = dict(zip(counts, chosen.tolist(), strict=True))
-    lengths = shapes.tolist()
-    cuts = {
-        kind: [len(d) - inner_count(d, n) for d, n in zip(kind, lengths[tiling], strict=True)]
-        for kind, tiling in tiling_of.items()
-    }
 
-    # A result lies tile after tile, and each tile in C order over its padded axes.
-    strides: dict[Table, Strides] = {leaf: _strides(sizes, sorted(leaf.scope)) for leaf in leaves}
-    entries = []
-    for product, four, kind in zip(products, groups, kinds, strict=True):
-        strides[product], stride = {}, 1
+    def __init__(
+        self, sizes: Sequence[int], scopes: Sequence[Sequence[int]], roots: list[Table]
+    ) -> None:
+        self.sizes, self.scopes = sizes, scopes
+        self.products = products = products_in_order(roots)
+        self.leaves = [t for product in products for t in product.operands if not t.operands]
+        self.strides = {leaf: self._strides(sorted(leaf.scope)) for leaf in self.leaves}
+        self.inner: list[list[list[int]]] = []
+        """For each product and each of its groups, the variables that lie within a tile."""
+        self.outer: list[list[int]] = []
+        """For each product, the other variables, whose states number its tiles."""
+
+        groups = _groups(products)
+        kinds = [tuple([tuple([sizes[v] for v in group]) for group in four]) for four in groups]
+        self.shapes, cuts = choose_tiles(collections.Counter(kinds))
+        self.tiling = np.array([cuts[kind].shape for kind in kinds])
+        entries = list(map(self._cut, products, groups, map(cuts.__getitem__, kinds)))
+
+        number, count = {product: index for index, product in enumerate(products)}, len(products)
+        self.operands = np.array(
+            [[number.get(t, count) for t in p.operands] for p in products], np.int32
+        )
+        reader = np.arange(count + 1)
+        reader[self.operands] = np.arange(count)[:, None]
+        self.is_root = reader[:count] == np.arange(count)
+        places, room, self.schedule = checkpoint(np.array(entries), reader[:count])
+        *starts, self.leaf_entries = self._starts(leaf.scope for leaf in self.leaves)
+        starts += (self.leaf_entries + places).tolist()
+        self.offsets = dict(zip(self.leaves + products, starts, strict=True))
+        self.arena = self.leaf_entries + room + 1
+
+    def plan(self) -> Plan:
+        rows, tilings = np.empty(len(self.products), np.int32), []
+        for index, shape in enumerate(self.shapes):
+            members = np.flatnonzero(self.tiling == index).tolist()
+            rows[members] = range(len(members))
+            tilings.append(Tiling(*(self._index_tables(members, side, shape) for side in (0, 1))))
+        tiles = self._tiles()
+        program = rounds(self.schedule, np.bincount(tiles.product), self.tiling, len(tilings))
+        tree = rows, self.operands, self.is_root
+        return Plan(
+            tuple(tilings),
+            tiles,
+            *tree,
+            *program,
+            *self._leaf_terms(),
+            self.leaf_entries,
+            self.arena,
+        )
+
+    def _cut(self, product: Table, groups: Groups, cut: Cut) -> int:
+        """Lay a result out tile after tile, each in C order over padded axes; give its size."""
+        outer = [group[:at] for group, at in zip(groups, cut.outer, strict=True)]
+        inner = [group[at:] for group, at in zip(groups, cut.outer, strict=True)]
+        strides, stride = {}, 1
         for axis in reversed(OUT):
-            strides[product] |= _strides(sizes, four[axis][cuts[kind][axis] :], stride)
-            stride *= lengths[tiling_of[kind]][axis]
-        outer = [v for axis in OUT for v in four[axis][: cuts[kind][axis]]]
-        strides[product] |= _strides(sizes, outer, stride)
-        entries.append(stride * math.prod([sizes[v] for v in outer]))
+            strides |= self._strides(inner[axis], stride)
+            stride *= self.shapes[cut.shape][axis]
+        kept = [v for axis in OUT for v in outer[axis]]
+        self.strides[product] = strides | self._strides(kept, stride)
+        self.inner.append(inner)
+        self.outer.append([v for group in outer for v in group])
+        return stride * math.prod([self.sizes[v] for v in kept])
 
-    number = {product: index for index, product in enumerate(products)}
-    operands = np.array([[number.get(t, len(products)) for t in p.operands] for p in products])
-    reader = np.arange(len(products) + 1)
-    reader[operands] = reader[:-1, None].copy()
-    places, room, schedule = checkpoint(np.array(entries), reader[:-1])
-    starts = [0, *itertools.accumulate(math.prod([sizes[v] for v in t.scope]) for t in leaves)]
-    if (arena := starts[-1] + room + 1) > min(most, LARGEST_ARENA):
-        return arena
-    offsets = dict(
-        zip(leaves + products, starts[:-1] + (starts[-1] + places).tolist(), strict=True)
-    )
+    def _index_tables(self, members: list[int], side: int, shape: list[int]) -> tuple[Any, ...]:
+        """The `left` or the `right` of a tiling."""
+        operands = [self.strides[self.products[p].operands[side]] for p in members]
+        tables = []
+        for axis in (LEFT, RIGHT)[side]:
+            pairs = zip(members, operands, strict=True)
+            digits = [
+                [(self.sizes[v], strides[v]) for v in self.inner[p][axis]] for p, strides in pairs
+            ]
+            row, place, offsets = _count_through(digits, 1)
+            tables.append(np.full((len(members), shape[axis]), LARGEST_ARENA, np.int32))
+            tables[-1][row, place] = offsets[:, 0]
+        return tuple(tables)
 
-    tiling = np.array([tiling_of[kind] for kind in kinds])
-    rows, tilings = np.empty(len(products), np.int32), []
-    for index, shape in enumerate(lengths):
-        members = np.flatnonzero(tiling == index).tolist()
-        rows[members] = range(len(members))
-        sides = []
-        for side, axes in enumerate((LEFT, RIGHT)):
-            tables = []
-            for axis in axes:
-                digits = [
-                    [
-                        (sizes[v], strides[products[p].operands[side]][v])
-                        for v in groups[p][axis][cuts[kinds[p]][axis] :]
-                    ]
-                    for p in members
-                ]
-                tables.append(_padded_offsets(digits, shape[axis]))
-            sides.append(tuple(tables))
-        tilings.append(Tiling(*sides))
+    def _tiles(self) -> Tiles:
+        tables = [(*product.operands, product) for product in self.products]
+        digits = [
+            [
+                (
+                    self.sizes[v],
+                    *(self.strides[t].get(v, 0) for t in three),
+                    v not in three[2].scope,
+                )
+                for v in outer
+            ]
+            for three, outer in zip(tables, self.outer, strict=True)
+        ]
+        product, _, moves = _count_through(digits, 4)
+        starts = np.array([[self.offsets[t] for t in three] for three in tables], np.int32)
+        left, right, out = np.ascontiguousarray((starts[product] + moves[:, :3]).T)
+        return Tiles(product, left, right, out, moves[:, 3] > 0)
 
-    outers = [
-        [v for group, cut in zip(four, cuts[kind], strict=True) for v in group[:cut]]
-        for four, kind in zip(groups, kinds, strict=True)
-    ]
-    tiles = _tiles(sizes, products, outers, strides, offsets)
-    order, bounds = rounds(schedule, np.bincount(tiles.product), tiling, len(tilings))
-    is_root = reader[:-1] == np.arange(len(products))
-    terms = _leaf_terms(sizes, scopes, leaves, strides, offsets)
-    operands = operands.astype(np.int32)
-    return Plan(
-        tuple(tilings), tiles, rows, operands, is_root, order, bounds, *terms, starts[-1], arena
-    )
+    def _leaf_terms(self) -> tuple[np.ndarray, np.ndarray]:
+        """The `sources` and `targets` of the plan."""
+        starts, digits, corners = self._starts(self.scopes), [], []
+        for leaf in self.leaves:
+            variables = sorted(leaf.scope)
+            for factor in leaf.factors:
+                within = self._strides(self.scopes[factor])
+                digits.append([(self.sizes[v], within.get(v, 0)) for v in variables])
+                corners.append((starts[factor], self.offsets[leaf]))
+        term, place, moves = _count_through(digits, 1)
+        sources, targets = np.array(corners, np.int32)[term].T
+        return sources + moves[:, 0], targets + place
+
+    def _starts(self, scopes: Iterable[Iterable[int]]) -> list[int]:
+        """Where tables that lie end to end begin, and where the last one ends."""
+        entries = (math.prod([self.sizes[v] for v in scope]) for scope in scopes)
+        return list(itertools.accumulate(entries, initial=0))
+
+    def _strides(self, variables: Sequence[int], stride: int = 1) -> dict[int, int]:
+        """Each variable's stride in C order."""
+        strides = {}
+        for variable in reversed(variables):
+            strides[variable] = stride
+            stride *= self.sizes[variable]
+        return strides
 
 
-def _groups(products: list[Table]) -> list[tuple[list[int], ...]]:
+def _groups(products: list[Table]) -> list[Groups]:
     """Each product's c, a, x and y. Variables keep the order of their table, for local reads."""
     orders: dict[Table, list[int]] = {}
-    groups: list[tuple[list[int], ...]] = []
+    groups = []
     for product in products:
         left, right = product.operands
-        of_left, of_right = (orders.pop(t, None) or sorted(t.scope) for t in product.operands)
+        of_left, of_right = (orders.pop(t, []) or sorted(t.scope) for t in product.operands)
         c = [v for v in of_left if v in right.scope and v in product.scope]
         a = [v for v in of_left if v not in right.scope]
         x = [v for v in of_left if v not in product.scope]
@@ -175,76 +226,26 @@ def _groups(products: list[Table]) -> list[tuple[list[int], ...]]:
     return groups
 
 
-def _strides(sizes: Sequence[int], variables: Sequence[int], stride: int = 1) -> Strides:
-    """Each variable's stride in C order."""
-    strides = {}
-    for variable in reversed(variables):
-        strides[variable] = stride
-        stride *= sizes[variable]
-    return strides
-
-
-def _enumerate(digits: list[list[tuple[int, ...]]], columns: int) -> tuple[np.ndarray, ...]:
-    """Count through each row of (size, stride, ...) digits, with so many columns of strides.
+def _count_through(
+    digits: Sequence[Sequence[tuple[int, ...]]], columns: int
+) -> tuple[np.ndarray, ...]:
+    """Count through rows of digits, each a size and so many columns of strides.
 
     Returns, for every state of every row in C order: its row, its place in the row, and its
     (columns,) offsets.
     """
-    most, nothing = max(1, *map(len, digits)), (1, *[0] * columns)
-    table = np.array([[nothing] * (most - len(row)) + row for row in digits], np.int32)
+    lengths = np.fromiter(map(len, digits), int, len(digits))
+    numbers = np.fromiter(
+        itertools.chain.from_iterable(itertools.chain.from_iterable(digits)), np.int32
+    )
+    table = np.tile(np.eye(1, 1 + columns, dtype=np.int32), (len(digits), lengths.max(), 1))
+    table[np.arange(lengths.max()) < lengths[:, None]] = numbers.reshape(-1, 1 + columns)
     counts = table[:, :, 0].prod(axis=1)
     row = np.repeat(np.arange(len(digits), dtype=np.int32), counts)
     place = (np.arange(len(row)) - (np.cumsum(counts) - counts)[row]).astype(np.int32)
     rest, offsets = place, np.zeros((len(row), columns), np.int32)
-    for column in reversed(range(most)):
+    for column in reversed(range(lengths.max())):
         digit = table[row, column]
         rest, state = np.divmod(rest, digit[:, 0])
         offsets += state[:, None] * digit[:, 1:]
     return row, place, offsets
-
-
-def _padded_offsets(digits: list[list[tuple[int, ...]]], length: int) -> np.ndarray:
-    row, place, offsets = _enumerate(digits, 1)
-    padded = np.full((len(digits), length), LARGEST_ARENA, np.int32)
-    padded[row, place] = offsets[:, 0]
-    return padded
-
-
-def _tiles(
-    sizes: Sequence[int],
-    products: list[Table],
-    outers: list[list[int]],
-    strides: dict[Table, Strides],
-    offsets: dict[Table, int],
-) -> Tiles:
-    """One tile for each state of the variables that a product's tiles do not hold."""
-    tables = [(*product.operands, product) for product in products]
-    digits = [
-        [(sizes[v], *(strides[t].get(v, 0) for t in three), v not in three[2].scope) for v in outer]
-        for three, outer in zip(tables, outers, strict=True)
-    ]
-    product, _, moves = _enumerate(digits, 4)
-    starts = np.array([[offsets[t] for t in three] for three in tables], np.int32)[product]
-    left, right, out = np.ascontiguousarray((starts + moves[:, :3]).T)
-    return Tiles(product, left, right, out, moves[:, 3] > 0)
-
-
-def _leaf_terms(
-    sizes: Sequence[int],
-    scopes: Sequence[Sequence[int]],
-    leaves: list[Table],
-    strides: dict[Table, Strides],
-    offsets: dict[Table, int],
-) -> tuple[np.ndarray, np.ndarray]:
-    """The `sources` and `targets` of a plan."""
-    starts = [0, *itertools.accumulate(math.prod([sizes[v] for v in scope]) for scope in scopes)]
-    digits: list[list[tuple[int, ...]]] = []
-    corners = []
-    for leaf in leaves:
-        for factor in leaf.factors:
-            within = _strides(sizes, scopes[factor])
-            digits.append([(sizes[v], within.get(v, 0)) for v in reversed(strides[leaf])])
-            corners.append((starts[factor], offsets[leaf]))
-    term, place, moves = _enumerate(digits, 1)
-    sources, targets = np.array(corners, np.int32)[term].T
-    return sources + moves[:, 0], targets + place

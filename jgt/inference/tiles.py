@@ -6,7 +6,8 @@ Each tile shape costs time to compile, so a plan has few. A tile also fits in th
 import itertools
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from jgt.inference.contractions import PRODUCT_COST
 
 Digits = tuple[int, ...]
 """The sizes of the variables in one of a product's groups c, a, x and y."""
+Kind = tuple[Digits, ...]
+"""Those of all four groups."""
 
 LEFT, RIGHT, OUT = (0, 1, 2), (0, 2, 3), (0, 1, 3)
 """The groups that each table of a product has."""
@@ -24,24 +27,22 @@ _MOST_SHAPES = 4
 _WORTHWHILE = 0.7
 
 
-def inner_count(digits: Digits, length: int) -> int:
-    """How many of a group's last variables fit in a tile's axis. The others number the tiles."""
-    return sum(total <= length for total in _suffix_products(digits))
+class Cut(NamedTuple):
+    """A product's tile shape, and how many of each group's first variables lie outside a tile."""
+
+    shape: int
+    outer: list[int]
 
 
-def choose_tiles(
-    products: Sequence[tuple[Digits, ...]], counts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The (S, 4) tile shapes for these kinds of product, so many of each, and each kind's shape."""
+def choose_tiles(kinds: Mapping[Kind, int]) -> tuple[list[list[int]], dict[Kind, Cut]]:
+    """The lengths of c, a, x and y in a few tile shapes, for so many products of each kind."""
+    products, counts = list(kinds), np.array(list(kinds.values()))
     lengths, cuts = [], []
     for groups in zip(*products, strict=True):
         totals = np.unique([1, *itertools.chain(*map(_suffix_products, set(groups)))])
         powers = 2 ** np.arange(_LARGEST_TILE.bit_length())
         lengths.append(np.unique(totals[np.searchsorted(totals, powers, side="right") - 1]))
-        tiles = {
-            g: [math.prod(g[: len(g) - inner_count(g, n)]) for n in lengths[-1]]
-            for g in set(groups)
-        }
+        tiles = {g: [math.prod(g[: _outside(g, n)]) for n in lengths[-1]] for g in set(groups)}
         cuts.append(np.array([tiles[group] for group in groups], float))
     choices = np.indices([len(axis) for axis in lengths]).reshape(4, -1)
     shapes = np.stack([axis[i] for axis, i in zip(lengths, choices, strict=True)], axis=1)
@@ -64,7 +65,16 @@ def choose_tiles(
             break
         chosen = more
     used, shape_of = np.unique(costs[:, chosen].argmin(axis=1), return_inverse=True)
-    return shapes[small][chosen][used], shape_of
+    best = shapes[small][chosen][used].tolist()
+    return best, {
+        kind: Cut(shape, list(map(_outside, kind, best[shape])))
+        for kind, shape in zip(products, shape_of.tolist(), strict=True)
+    }
+
+
+def _outside(digits: Digits, length: int) -> int:
+    """How many of a group's first variables do not fit in a tile's axis."""
+    return sum(total > length for total in _suffix_products(digits))
 
 
 def _suffix_products(digits: Digits) -> list[int]:

@@ -107,12 +107,11 @@ class Ising:
     def field(self) -> Field:
         """The model with repeated edges merged and the evidence applied."""
         graph = self.graph
-        repeats = (graph.edges, graph.link_of_edge)
-        if len(graph.links) == len(graph.edges):
-            repeats = (None, None)  # type: ignore[assignment]
-        return _reduce(
-            Field(graph.links, self.weights, self.biases, self.offset, self.clamped, *repeats)
-        )
+        simple = len(graph.links) == len(graph.edges)
+        repeats = (None, None) if simple else (graph.edges, graph.link_of_edge)
+        numbers = self.weights, self.biases, self.offset, self.clamped
+        field: Field = _reduce(Field(graph.links, *numbers, *repeats))
+        return field
 
     def game(self, sequential: bool = False) -> SpinGame:
         """The game that the model induces, in blocks for sequential or simultaneous play."""
@@ -177,7 +176,7 @@ def ising_from_matrix(couplings: Any, biases: Any = 0.0) -> Ising:
     if is_traced(couplings):
         pairs = np.triu_indices(shape[0], 1)
         return ising(np.stack(pairs, axis=1), jnp.asarray(couplings)[pairs], biases)
-    given = couplings if scipy.sparse.issparse(couplings) else np.asarray(couplings)
+    given: Any = couplings if scipy.sparse.issparse(couplings) else np.asarray(couplings)
     matrix = scipy.sparse.csr_array(given).astype(np.result_type(given.dtype, float))
     matrix.sum_duplicates()
     matrix.eliminate_zeros()

@@ -110,9 +110,6 @@ class SpinGame(Game):
         pull += jax.lax.dynamic_slice_in_dim(
             self.biases, start, tables.size, allow_negative_indices=False
         )
-        if not self.layout.sequential:
-            # Simultaneous rules use a payoff several times, and XLA would gather anew for each.
-            pull = jax.lax.optimization_barrier(pull)
         return Payoffs(-pull, 2 * pull[None])
 
     def report(
@@ -136,7 +133,7 @@ def spin_game(field: Field, layout: Layout) -> SpinGame:
 
 
 def _block(stacked: jax.Array, block: jax.Array | int) -> jax.Array:
-    return jax.lax.dynamic_index_in_dim(
+    return jax.lax.dynamic_index_in_dim(  # type: ignore[no-any-return]
         stacked, block, keepdims=False, allow_negative_indices=False
     )
 
