@@ -74,8 +74,8 @@ def solve(
     >>> import jgt
     >>> chain = jgt.ising([(0, 1), (1, 2)], [1.0, 1.0], [0.0, 0.0, 0.0]).observe({0: 1})
     >>> solution = jgt.solve(chain)
-    >>> print(solution.solver, solution.marginals[:, 1].round(2), f"{solution.log_z:.4f}")
-    exact [1.   0.88 0.79] 2.2539
+    >>> print(f"{solution.solver} {solution.marginals[2, 1]:.4f} {solution.log_z:.4f}")
+    exact 0.7900 2.2539
     """
     if not hasattr(model, "batch_shape"):
         raise TypeError(f"solve takes a model, such as jgt.ising makes, not {type(model).__name__}")

@@ -31,6 +31,7 @@ def finite_array(name: str, values: Any) -> jax.Array:
     if isinstance(given, np.ndarray):
         fits = np.abs(given) <= np.finfo(dtype).max
         refuse_entries(name, given, ~fits, f"it must be a finite {dtype} number")
+        given = given.astype(dtype)  # A copy: on a CPU, JAX may share the caller's memory.
     return jnp.asarray(given, dtype)
 
 

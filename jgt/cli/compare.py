@@ -56,6 +56,8 @@ def run(options: argparse.Namespace) -> None:
         raise ValueError(
             f"cannot write {options.output}: there is no folder {options.output.parent}"
         )
+    if options.output.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise ValueError(f"cannot write {options.output}: its name must end in .png, .pdf or .svg")
     for_models, for_runs = jax.random.split(options.key, (2, len(KINDS), options.models))
     grid = functools.partial(random_grid, shape=options.size, strength=options.strength)
     classes = [

@@ -25,8 +25,8 @@ class RegretMatching(SampledRule):
 
     A player that took a switches to b with probability max(R(a, b), 0) / (k - 1), where
     R(a, b) is the average normalised payoff that it would have gained by playing b whenever it
-    played a (Hart and Mas-Colell, 2000). The joint play tends to the approximate correlated
-    equilibria.
+    played a (Hart and Mas-Colell, 2000). Exploration keeps the swap regret from falling below
+    the order of its square root, so the joint play is only an approximate correlated equilibrium.
 
     Attributes:
         exploration: the share of uniform play that is mixed in, in [0, 1].

@@ -78,7 +78,8 @@ def _advance(solver: AnySolver, model: Any, tol: Any, now: _Run, steps: Any) -> 
         if tol is not None:
             # A frozen state would give a wrong gradient, in silence.
             raise TypeError(f"to differentiate {solver.name}, fix its length: steps=..., tol=0")
-        return jax.jvp(unrolled, primals, tangents)
+        # The result comes from the usual loop, so that vmap finds the same axes on it either way.
+        return wrapped(*primals), jax.jvp(unrolled, primals, tangents)[1]
 
     result: _Run = wrapped(model, (solver, tol), now)
     return result

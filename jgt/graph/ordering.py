@@ -56,9 +56,9 @@ def elimination_order(graph: Graph, widest: int) -> Order:
 def _sweeps(adjacency: scipy.sparse.csr_array) -> Iterator[Order]:
     """Breadth-first orders from the rim of each component, forwards and backwards."""
     order = breadth_first(adjacency)
-    for _ in range(2):
+    for mirrored in (False, True):
         # The last node of one search is far from the centre, and roots the next.
-        order = breadth_first(adjacency, order[::-1])
+        order = breadth_first(adjacency, order[::-1], mirrored)
         for nodes in (order, order[::-1]):
             front = _front(adjacency, nodes)
             entries = np.exp2(np.minimum(front, 500) + 1.0).sum()

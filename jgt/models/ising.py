@@ -164,7 +164,7 @@ def ising_from_matrix(couplings: Any, biases: Any = 0.0) -> Ising:
 
     Entry (i, j) is the weight of one edge. The matrix is symmetric, so that the log potential is
     b.x + x.Wx / 2, or triangular. Zeros are not edges, unless the matrix is traced: that gives
-    the complete graph, weighted by the upper triangle.
+    the complete graph.
 
     >>> ising_from_matrix([[0, 2], [2, 0]]).weights.tolist()
     [2.0]
@@ -175,7 +175,9 @@ def ising_from_matrix(couplings: Any, biases: Any = 0.0) -> Ising:
     biases = _shaped("biases", biases, shape[:1])
     if is_traced(couplings):
         pairs = np.triu_indices(shape[0], 1)
-        return ising(np.stack(pairs, axis=1), jnp.asarray(couplings)[pairs], biases)
+        above, below = jnp.asarray(couplings)[pairs], jnp.asarray(couplings).T[pairs]
+        share = jnp.where(above.any() == below.any(), 0.5, 1)
+        return ising(np.stack(pairs, axis=1), share * (above + below), biases)
     given: Any = couplings if scipy.sparse.issparse(couplings) else np.asarray(couplings)
     matrix = scipy.sparse.csr_array(given).astype(np.result_type(given.dtype, float))
     matrix.sum_duplicates()

@@ -1,0 +1,1 @@
+"""Times jgt beside its peers in one run: `python -m experiments.benchmarks`."""

@@ -1,0 +1,23 @@
+"""Print the benchmark's tables in Markdown."""
+
+import argparse
+
+import jax
+
+from experiments.benchmarks.suites import SUITES
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m experiments.benchmarks", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=SUITES, default=list(SUITES))
+    parser.add_argument("--repeats", type=int, default=5, help="timed calls of each run")
+    options = parser.parse_args()
+    print(f"jax {jax.__version__} on {jax.devices()[0].device_kind}")
+    for name in options.only:
+        header, *rows = SUITES[name](options.repeats)
+        lines = [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]
+        print("", *lines, sep="\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,122 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import jgt
+from jgt.cli.main import main
+
+PAIR = "MARKOV 2 2 2 1 2 1 0 4 1 2 3 4"
+
+
+@pytest.fixture
+def run(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pair.uai").write_text(PAIR)
+
+    def run(line):
+        code = main(line.split())
+        return code, *capsys.readouterr()
+
+    return run
+
+
+def marginals(output):
+    task, count, *numbers = output.split()
+    assert task == "MAR"
+    return np.array(numbers, float).reshape(int(count), 3)[:, 1:]
+
+
+def test_exact_by_default(run):
+    assert run("solve pair.uai") == (
+        0,
+        "MAR\n2 2 0.4 0.6 2 0.3 0.7\n",
+        "jgt: the answer is exact\n",
+    )
+    assert run("solve pair.uai --task pr")[1] == "PR\n1.000000\n"
+
+
+@pytest.mark.parametrize("solver", jgt.SOLVERS)
+def test_every_solver_with_evidence(run, tmp_path, solver):
+    (tmp_path / "seen").write_text("1 1 0")
+    code, output, _ = run(f"solve pair.uai --solver {solver} --evidence seen --seed 3 --steps 1e3")
+    assert code == 0
+    assert marginals(output)[1].tolist() == [1, 0]
+    if solver in ("exact", "bp", "trw", "mf", "gs"):
+        assert_allclose(marginals(output)[0], [1 / 3, 2 / 3], atol=0.05 if solver == "gs" else 1e-6)
+
+
+def test_evidence_beside_the_model(run, tmp_path):
+    (tmp_path / "pair.uai.evid").write_text("1 1 0")
+    _, output, words = run("solve pair.uai --task PR")
+    assert output == f"PR\n{np.log10(3):.6f}\n"
+    assert "using the evidence in pair.uai.evid" in words
+
+
+@pytest.mark.parametrize(
+    ("steps", "ending"), [(1, "bp did not converge in 1 steps"), (999, "bp converged in")]
+)
+def test_a_wide_model_says_what_ran(run, tmp_path, steps, ending):
+    pairs = np.stack(np.triu_indices(40, 1), axis=1)
+    scopes = " ".join(f"2 {i} {j}" for i, j in pairs)
+    (tmp_path / "wide.uai").write_text(
+        f"MARKOV 40 {'2 ' * 40} {len(pairs)} {scopes} {'4 1 1 1 1.02 ' * len(pairs)}"
+    )
+    code, output, words = run(f"solve wide.uai --steps {steps}")
+    assert (code, marginals(output).shape) == (0, (40, 2))
+    assert "too wide for exact inference, so using bp" in words
+    assert ending in words
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("solve missing.uai", "missing.uai: No such file"),
+        ("solve .", ".: Is a directory"),
+        ("solve pair.uai --evidence pair.uai", "pair.uai, line 1: expected the number of observed"),
+        ("solve pair.uai --task PR --solver gs", "gs gives no log Z"),
+        ("compare --output nowhere/x.png", "there is no folder nowhere"),
+        ("compare --output x.docx", "cannot write x.docx"),
+        ("compare --strength -1", "strength is -1.0"),
+        ("compare --size 40 --models 1", "too wide"),
+    ],
+)
+def test_errors_are_one_line(run, line, message):
+    code, output, words = run(line)
+    assert (code, output, words.count("\n")) == (1, "", 1)
+    assert message in words
+
+
+@pytest.mark.parametrize("options", ["--solver magic", "--steps 0", "--steps 1.5", "--seed -1"])
+def test_bad_usage(run, options):
+    with pytest.raises(SystemExit, match="2"):
+        run(f"solve pair.uai {options}")
+
+
+def test_compare(run, tmp_path):
+    code, output, _ = run("compare --size 3 --models 2 --strength 0.2 --steps 2000")
+    rows = {
+        line.split()[0]: np.array(line.split()[1:4], float) for line in output.splitlines()[3:-2]
+    }
+    assert (code, set(rows)) == (0, set(jgt.SOLVERS) - {"best_response"})
+    assert rows["exact"].max() == 0
+    assert rows["bp"].max() < 0.002 < rows["gs"].min() < 0.03 < rows["bl"].min()
+    assert (tmp_path / "compare.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_as_a_process(data):
+    command = [
+        sys.executable,
+        "-m",
+        "jgt",
+        "solve",
+        data / "uai/marginals/Grids_12.uai",
+        "--task",
+        "PR",
+    ]
+    assert (
+        subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        == "PR\n303.085957\n"
+    )
