@@ -52,8 +52,10 @@ def thrml_gibbs(batch: Batch, steps: int) -> Run:
     from thrml.models import ising
 
     n = batch.biases.shape[1]
-    lengths = abs(_matrix(batch, 0))
-    depth = scipy.sparse.csgraph.dijkstra(lengths, directed=False, indices=0, unweighted=True)
+    order, parents = scipy.sparse.csgraph.breadth_first_order(_matrix(batch, 0), 0, directed=False)
+    depth = np.zeros(n, int)
+    for node in order[1:]:
+        depth[node] = depth[parents[node]] + 1
     nodes = [thrml.SpinNode() for _ in range(n)]
     edges = [(nodes[i], nodes[j]) for i, j in batch.edges]
     blocks = [thrml.Block([nodes[i] for i in np.flatnonzero(depth % 2 == c)]) for c in (0, 1)]

@@ -68,7 +68,7 @@ class MultiplicativeWeights(SampledRule):
         """The step size in this turn's round."""
         dtype = turn.floor.dtype
         if self.step_size is None:
-            squared = math.log(len(turn.own) + 1) / turn.round.astype(dtype)
+            squared = math.log(len(turn.own) + 1) * turn.share
             return jnp.sqrt(jnp.minimum(math.log(2), squared))
         if callable(self.step_size):
             return jnp.asarray(jnp.vectorize(self.step_size)(turn.round - 1), dtype)

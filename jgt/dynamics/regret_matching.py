@@ -51,20 +51,18 @@ class RegretMatching(SampledRule):
         return Regrets(gains, strategies)
 
     def respond(self, turn: Turn, memory: Regrets) -> tuple[jax.Array, Regrets]:
-        first, rest = turn.losses()
-        own = turn.own.astype(rest.dtype)
+        own = turn.own.astype(memory.gains.dtype)
         played = complete(own)
-        gains = memory.gains + (first - rest)[:, None] * played
+        gains = memory.gains + turn.gains()[:, None] * played
 
         # Over the rounds of the last action: what each other action gains over it, on average.
         row = sum_actions((gains * played).swapaxes(0, 1))
         earned = sum_actions(row * own)
         allowed = jnp.ones_like(own) if turn.allowed is None else turn.allowed.astype(own.dtype)
         others = sum_actions(allowed)
-        scale = 1 / (turn.round * jnp.maximum(others, 1))
-        switches = allowed * jnp.maximum(row - earned, 0) * scale
-        leaving = jnp.maximum(-earned, 0) * scale + sum_actions(switches)
+        arriving = allowed * jnp.maximum(row - earned, 0)
+        leaving = jnp.maximum(-earned, 0) + sum_actions(arriving)
 
-        matched = switches + own * (1 - leaving)
+        matched = own + (arriving - own * leaving) * turn.share / jnp.maximum(others, 1)
         strategies = (1 - self.exploration) * matched + self.exploration * allowed / (others + 1)
         return strategies, Regrets(gains, strategies)

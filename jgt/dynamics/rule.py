@@ -81,7 +81,7 @@ class MixedRule(Rule[MixedState]):
         )
         step = state.step + count
         limits = model.floor, model.ceiling, model.allowed
-        turn = Turn(model.payoffs(strategies), strategies, step + 1, *limits)
+        turn = Turn(model.payoffs(strategies), strategies, step + 1, 1 / (step + 1), *limits)
         return MixedState(step, strategies, memory), Info(
             self.unrest(turn, memory).max(axis=(0, 1))
         )

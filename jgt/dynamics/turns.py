@@ -20,26 +20,36 @@ class Turn(NamedTuple):
         payoffs: those of each action, against what the others now play.
         own: (k - 1, m), the block's own strategies or last actions.
         round: the number of this round, from 1.
+        share: 1 / round, its weight in an average over the rounds.
         floor, ceiling, allowed: the block's part of the game's.
     """
 
     payoffs: Payoffs
     own: jax.Array
     round: jax.Array
+    share: jax.Array
     floor: jax.Array
     ceiling: jax.Array
     allowed: jax.Array | None
+
+    def gains(self) -> jax.Array:
+        """The advantages (k - 1, m), in units of the range of the player's payoff."""
+        return self._of_allowed(self.payoffs.advantages / self._span())
 
     def losses(self) -> tuple[jax.Array, jax.Array]:
         """One minus the normalised payoff, in [0, 1]: of action 0 (m,) and the rest (k - 1, m).
 
         A player whose payoff cannot vary, and an action that it does not have, lose nothing.
         """
-        span = self.ceiling - self.floor
-        scale = 1 / jnp.where(span > 0, span, jnp.inf)
+        scale = 1 / self._span()
         first = (self.ceiling - self.payoffs.baseline) * scale
-        rest = first - self.payoffs.advantages * scale
-        return first, rest if self.allowed is None else jnp.where(self.allowed, rest, 0)
+        return first, self._of_allowed(first - self.payoffs.advantages * scale)
+
+    def _span(self) -> jax.Array:
+        return jnp.where(self.ceiling > self.floor, self.ceiling - self.floor, jnp.inf)
+
+    def _of_allowed(self, values: jax.Array) -> jax.Array:
+        return values if self.allowed is None else jnp.where(self.allowed, values, 0)
 
 
 def play(
@@ -73,7 +83,8 @@ def play(
         start = stacks[number].start + position * stacks[number].size
         limits = seats((game.floor, game.ceiling, game.allowed), start, stacks[number].size)
         payoffs = game.block_payoffs(profile, number, position)
-        mine = move(Turn(payoffs, show(mine), step + index + 1, *limits), mine, index, start)
+        now = step + index + 1
+        mine = move(Turn(payoffs, show(mine), now, 1 / now, *limits), mine, index, start)
         return publish(profile, mine, start) if game.layout.sequential else profile, mine
 
     def one_round(index: Any, carry: tuple[jax.Array, list[Any]]) -> tuple[jax.Array, list[Any]]:

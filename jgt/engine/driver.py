@@ -93,7 +93,7 @@ def _loop(steps: int, model: Any, numbers: tuple[AnySolver, Any], now: _Run) -> 
 
     def unfinished(carry: tuple[_Run, jax.Array]) -> jax.Array:
         now, left = carry
-        return (left > 0) & (now.residual > tol).any()
+        return jnp.logical_and(left > 0, (now.residual > tol).any())
 
     def block(carry: tuple[_Run, jax.Array]) -> tuple[_Run, jax.Array]:
         now, left = carry
@@ -115,4 +115,4 @@ def _status(solver: AnySolver, model: Any, tol: Any, now: _Run, estimate: Estima
     leaves = jax.tree.leaves((solver, model, now.state, estimate))
     floats = [leaf for leaf in leaves if jnp.issubdtype(leaf.dtype, jnp.floating)]
     finite = jnp.stack([(leaf < jnp.inf).all() for leaf in floats]).all()
-    return jax.lax.select(finite, jnp.int32(status), jnp.int32(Status.NON_FINITE))
+    return jnp.where(finite, jnp.int32(status), jnp.int32(Status.NON_FINITE))

@@ -22,8 +22,9 @@ _KERNEL_COST = 256
 _MOST_UNROLLED = 6
 # A matrix product costs about this much less per entry than a gather.
 _DENSE_GAIN = 8
+# Up to this width, a sum over slots is unrolled.
 _NARROW = 16
-_LONG, _DIVISIBLE = 1024, 96
+_VECTOR, _LONG, _DIVISIBLE = 8, 1024, 96
 
 
 @pytree
@@ -118,12 +119,12 @@ def _equal_blocks(cells: list[np.ndarray], graph: Graph) -> np.ndarray:
     """Cut cells into (blocks, size) nodes, with the size that costs least; n fills the gaps."""
     counts = np.array([len(cell) for cell in cells])
     width = max(graph.degrees[np.concatenate(cells)].max(), 1)
-    sizes = np.unique(-(-np.unique(counts)[:, None] // np.arange(1, 17 if len(cells) > 1 else 2)))
-    # XLA cuts a long kernel in equal parts, one for each thread, and stops vectorising if the
-    # last part is short. In a stack, whole vectors spare every block a remainder.
-    sizes += -sizes % np.select(
-        [sizes >= _LONG, sizes > (4 if len(cells) > 1 else _LONG)], [_DIVISIBLE, 8], 1
-    )
+    stacked = len(cells) > 1
+    sizes = np.unique(-(-np.unique(counts)[:, None] // np.arange(1, 17 if stacked else 2)))
+    # Whole vectors spare each block of a stack a remainder. And XLA cuts a long kernel in equal
+    # parts, one for each thread, and stops vectorising if the last part is short.
+    multiples = np.where(stacked & (sizes > _VECTOR // 2), _VECTOR, 1)
+    sizes += -sizes % np.where(sizes >= _LONG, _DIVISIBLE, multiples)
     blocks = (-(-counts // sizes[:, None])).sum(axis=1)
     size = sizes[np.argmin(blocks * (_KERNEL_COST + sizes * width))]
     padded = [np.pad(cell, (0, -len(cell) % size), constant_values=graph.size) for cell in cells]

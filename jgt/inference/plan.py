@@ -141,7 +141,8 @@ class Planner:
         """Lay a result out tile after tile, each in C order over padded axes; give its size."""
         outer = [group[:at] for group, at in zip(groups, cut.outer, strict=True)]
         inner = [group[at:] for group, at in zip(groups, cut.outer, strict=True)]
-        strides, stride = {}, 1
+        strides: dict[int, int] = {}
+        stride = 1
         for axis in reversed(OUT):
             strides |= self._strides(inner[axis], stride)
             stride *= self.shapes[cut.shape][axis]
