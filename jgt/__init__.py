@@ -13,6 +13,7 @@ from jgt.dynamics.swap_regret import SwapRegret
 from jgt.dynamics.turns import Turn
 from jgt.engine.solution import Estimate, History, Solution, Status
 from jgt.engine.solver import Info, Solver
+from jgt.frozen import pytree, static
 from jgt.games.game import Game, Payoffs
 from jgt.games.simplex import logit_response
 from jgt.graph.forests import maximum_spanning_tree
@@ -25,7 +26,6 @@ from jgt.io.files import read
 from jgt.io.uai import FormatError
 from jgt.models.generators import random_grid
 from jgt.models.ising import Ising, ising, ising_from_matrix, ising_grid, stack
-from jgt.pytree import pytree, static
 
 __all__ = [
     "SOLVERS",

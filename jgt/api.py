@@ -60,7 +60,7 @@ def solve(
     It can be jitted, and vmapped over models, keys and a solver's numbers.
 
     Args:
-        model: one model, or a batch from `stack`. A batch's key is split among its models.
+        model: one model, or a batch from `stack`. A batch takes a key a model, or splits one.
         solver: an instance, or a name in `SOLVERS`. None means exact inference where that fits,
             and otherwise belief propagation; `solution.solver` says which.
         key: required by random solvers.
@@ -86,8 +86,9 @@ def solve(
             options = {"steps": steps, "tol": tol, "start": start, "record": record}
             return solve(model, chosen, key=key, state=state, **options)
 
-        keys = None if key is None else jax.random.split(key, model.batch_shape[0])
-        return jax.vmap(one)(model, keys, state)
+        if key is not None and jax.random.key_data(key).ndim == 1:
+            key = jax.random.split(key, model.batch_shape[0])
+        return jax.vmap(one)(model, key, state)
 
     steps = whole_number("steps", chosen.default_steps if steps is None else steps, least=0)
     record = None if record is None else whole_number("record", record, least=1)

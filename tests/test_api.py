@@ -74,6 +74,8 @@ def test_a_stack_is_solved_and_resumed_directly():
     alone = jgt.solve(MODEL, "gs", key=jax.random.split(KEY)[0], steps=66)
     assert_array_equal(batch.marginals[0], alone.marginals)
     assert batch.marginals[1, 0].tolist() == [0, 1]
+    keyed = jgt.solve(models, "gs", key=jax.random.split(KEY), steps=33)
+    assert_array_equal(keyed.marginals, first.marginals)
 
 
 def test_a_bare_vmap_and_traced_evidence():

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import jgt
 
-LAYERS = "pytree checks batching graph games models engine dynamics inference api io cli"
+LAYERS = "frozen checks batching graph games models engine dynamics inference api io cli"
 PACKAGE = Path(jgt.__file__).parent
 
 

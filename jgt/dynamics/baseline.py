@@ -4,8 +4,8 @@ from typing import Any
 
 from jgt.engine.solution import Estimate
 from jgt.engine.solver import DirectSolver, NoState
+from jgt.frozen import pytree
 from jgt.games.game import Game
-from jgt.pytree import pytree
 
 
 @pytree

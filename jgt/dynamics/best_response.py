@@ -7,9 +7,9 @@ import jax.numpy as jnp
 
 from jgt.dynamics.rule import MixedRule, MixedState
 from jgt.dynamics.turns import Turn
+from jgt.frozen import pytree
 from jgt.games.game import Game
 from jgt.games.simplex import best_action, draw, sum_actions
-from jgt.pytree import pytree
 
 
 @pytree

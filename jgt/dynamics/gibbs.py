@@ -13,9 +13,9 @@ from jgt.engine.lanes import add_lane
 from jgt.engine.noise import START, key_at, stream
 from jgt.engine.solution import Estimate
 from jgt.engine.solver import Info
+from jgt.frozen import pytree, static
 from jgt.games.game import Game
 from jgt.games.simplex import logit_response
-from jgt.pytree import pytree, static
 
 
 @pytree

@@ -9,9 +9,9 @@ from jgt.checks import check_interval
 from jgt.dynamics.rule import MixedRule, MixedState
 from jgt.dynamics.turns import Turn
 from jgt.engine.solution import Estimate
+from jgt.frozen import pytree
 from jgt.games.game import Game
 from jgt.games.simplex import entropy, logit_response
-from jgt.pytree import pytree
 
 
 @pytree

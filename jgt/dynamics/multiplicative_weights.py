@@ -9,8 +9,8 @@ import jax.numpy as jnp
 from jgt.checks import check_interval
 from jgt.dynamics.sampled import SampledRule
 from jgt.dynamics.turns import Turn
+from jgt.frozen import pytree
 from jgt.games.simplex import logit_response, logits_of
-from jgt.pytree import pytree
 
 
 class Weights(NamedTuple):

@@ -9,8 +9,8 @@ import jax.numpy as jnp
 from jgt.dynamics.turns import Turn, play
 from jgt.engine.solution import Estimate
 from jgt.engine.solver import Info, Solver, State
+from jgt.frozen import pytree
 from jgt.games.game import Game
-from jgt.pytree import pytree
 
 
 @pytree

@@ -10,10 +10,10 @@ from jgt.dynamics.turns import Turn, play
 from jgt.engine.noise import ROUNDS, START, draw_noise, key_at, stream
 from jgt.engine.solution import Estimate
 from jgt.engine.solver import Info, no_residual
+from jgt.frozen import pytree
 from jgt.games.game import Game
 from jgt.games.simplex import complete, draw
 from jgt.graph.layout import look_up
-from jgt.pytree import pytree
 
 
 class Tally(NamedTuple):

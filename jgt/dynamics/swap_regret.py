@@ -7,8 +7,8 @@ import jax.numpy as jnp
 
 from jgt.dynamics.multiplicative_weights import MultiplicativeWeights, discount
 from jgt.dynamics.turns import Turn
+from jgt.frozen import pytree
 from jgt.games.simplex import complete, logits_of, stationary
-from jgt.pytree import pytree
 
 
 class Learners(NamedTuple):

@@ -65,9 +65,8 @@ def draw_noise(seed: jax.Array, step: jax.Array, players: int, rounds: int = ROU
         draw: Any = functools.partial(jax.random.bits, shape=(count,), dtype=jnp.uint32)
         for _ in range(seed.ndim):
             key_of, draw = jax.vmap(key_of), jax.vmap(draw, out_axes=1)
-        keys = jax.vmap(key_of, (None, 0))(
-            seed, jnp.broadcast_to(counters, (len(pairs), *seed.shape))
-        )
+        counters = jnp.broadcast_to(counters, (len(pairs), *seed.shape))
+        keys = jax.vmap(key_of, (None, 0))(seed, counters)
         return jnp.asarray(jax.vmap(draw)(keys))
 
     return Noise(words(2 * pairs, players), words(2 * pairs + 1, 1), step % 2 == 1)

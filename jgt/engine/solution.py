@@ -6,7 +6,7 @@ from typing import Any
 
 import jax
 
-from jgt.pytree import pytree, static
+from jgt.frozen import pytree, static
 
 
 class Status(enum.IntEnum):

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from jgt.engine.solution import Estimate
-from jgt.pytree import pytree
+from jgt.frozen import pytree
 
 Prepared = TypeVar("Prepared")
 State = TypeVar("State")
@@ -109,7 +109,7 @@ class NoState(NamedTuple):
 class DirectSolver(Solver[Prepared, NoState]):
     """A solver whose `read` does all the work, so that a step changes nothing."""
 
-    default_steps: ClassVar[int] = 0
+    default_steps: ClassVar[int] = 1
 
     def init(
         self,

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
+from jgt.frozen import pytree
 from jgt.games.simplex import complete
 from jgt.graph.layout import Layout, look_up
-from jgt.pytree import pytree
 
 
 class Payoffs(NamedTuple):

@@ -12,9 +12,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jgt.frozen import pytree, static
 from jgt.graph.colouring import colours
 from jgt.graph.graph import Graph, per_graph
-from jgt.pytree import pytree, static
 
 # Starting a kernel costs about as much as reading this many neighbour slots.
 _KERNEL_COST = 256

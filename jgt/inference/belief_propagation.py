@@ -9,6 +9,7 @@ import numpy as np
 from jgt.checks import check_interval
 from jgt.engine.solution import Estimate
 from jgt.engine.solver import Info, Solver
+from jgt.frozen import pytree
 from jgt.games.simplex import entropy, logits_of
 from jgt.graph.appearance import appearance_probabilities
 from jgt.graph.layout import layout, look_up
@@ -23,7 +24,6 @@ from jgt.inference.messages import (
 )
 from jgt.models.ising import Ising
 from jgt.models.spins import SPINS, spin_game
-from jgt.pytree import pytree
 
 
 class Messages(NamedTuple):
@@ -55,7 +55,7 @@ class BeliefPropagation(Solver[Network, Messages]):
 
     default_steps: ClassVar[int] = 10_000
     default_tol: ClassVar[float] = 1e-6
-    check_every: ClassVar[int] = 32
+    check_every: ClassVar[int] = 64
     takes_lanes: ClassVar[bool] = True
     lane_multiple: ClassVar[int] = 8
 
@@ -153,6 +153,8 @@ class TreeReweighted(BeliefPropagation):
         super().__post_init__()
         if self.rho is not None:
             check_interval("rho", self.rho, "(0, 1]")
+        if isinstance(self.rho, list | tuple):
+            object.__setattr__(self, "rho", jnp.asarray(self.rho))
 
     @property
     def name(self) -> str:

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jgt.checks import check_interval
 from jgt.engine.solution import Estimate
 from jgt.engine.solver import DirectSolver, NoState
+from jgt.frozen import pytree, static
 from jgt.graph.graph import Graph, per_graph
 from jgt.graph.ordering import elimination_order
 from jgt.inference.contractions import contraction_tree
@@ -16,7 +17,6 @@ from jgt.inference.plan import LARGEST_ARENA, Plan, Planner
 from jgt.inference.sum_product import sum_product
 from jgt.models.ising import Ising
 from jgt.models.spins import Field
-from jgt.pytree import pytree, static
 
 # An entry has a value and a weight, both in float64.
 _ENTRY_BYTES = 16

@@ -11,10 +11,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jgt.frozen import pytree
 from jgt.graph.graph import Graph, per_graph
 from jgt.graph.layout import layout, look_up, over_slots
 from jgt.models.spins import SpinGame
-from jgt.pytree import pytree
 
 Slots = list[jax.Array]
 """One (width, size) array for each stack of the layout."""

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jgt.frozen import pytree, static
 from jgt.inference.contractions import Table, products_in_order
 from jgt.inference.schedule import checkpoint, rounds
 from jgt.inference.tiles import LEFT, OUT, RIGHT, Cut, choose_tiles
-from jgt.pytree import pytree, static
 
 LARGEST_ARENA = 2**29
 """Also the index of padding: three of these and an offset still fit in an int32."""

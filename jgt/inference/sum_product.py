@@ -87,14 +87,14 @@ def _backward(saved: Any, cotangents: Any) -> tuple[None, Factors]:
         with jax.enable_x64(True):
             return jax.jvp(lambda x: _solve(plan, x, shapes)[1], point[:1], point[1:])[1]
 
-    of_log_z, direction = jax.tree.map(
-        lambda x: jnp.zeros(x.shape, x.dtype) if is_zero(x) else x, cotangents
-    )
+    def dense(cotangent: Any) -> Any:
+        return jnp.zeros(cotangent.shape, cotangent.dtype) if is_zero(cotangent) else cotangent
+
+    of_log_z, direction = jax.tree.map(dense, cotangents)
     gradients = tuple(of_log_z * group for group in marginals)
     if not all(map(is_zero, cotangents[1])):
-        gradients = jax.tree.map(
-            jnp.add, gradients, batched_first(change)(plan, (factors, direction))
-        )
+        changes = batched_first(change)(plan, (factors, direction))
+        gradients = jax.tree.map(jnp.add, gradients, changes)
     return None, gradients
 
 

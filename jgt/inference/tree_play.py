@@ -9,12 +9,12 @@ import jax.numpy as jnp
 from jgt.engine.noise import START, key_at, stream
 from jgt.engine.solution import Estimate
 from jgt.engine.solver import Info, Solver, no_residual
+from jgt.frozen import pytree, static
 from jgt.graph.forests import heaviest_forest
 from jgt.graph.layout import look_up
 from jgt.inference.tree_map import best_on_forest
 from jgt.models.ising import Ising
 from jgt.models.spins import Field
-from jgt.pytree import pytree, static
 
 TreeRule = Callable[[jax.Array], jax.Array]
 TREE_RULES: dict[str, TreeRule] = {"max": jnp.positive, "min": jnp.negative, "abs": jnp.abs}

@@ -11,10 +11,10 @@ import numpy as np
 import scipy.sparse
 
 from jgt.checks import finite_array, index_array, is_traced
+from jgt.frozen import pytree, static
 from jgt.graph.graph import Graph, grid_edges, grid_sides
 from jgt.graph.layout import layout
 from jgt.models.spins import Field, SpinGame, spin_game
-from jgt.pytree import pytree, static
 
 
 @pytree

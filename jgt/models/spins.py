@@ -6,9 +6,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jgt.frozen import pytree
 from jgt.games.game import Game, Payoffs
 from jgt.graph.layout import Layout, look_up, over_slots
-from jgt.pytree import pytree
 
 SPINS = np.array([-1, 1], np.int8)
 

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 import jgt
 from tests.oracles import KEY
@@ -85,14 +85,14 @@ def test_lanes_may_stand_at_different_steps():
         )
 
 
-@pytest.mark.parametrize("name", ["bp", "gs", "exact"])
+@pytest.mark.parametrize("name", ["bp", "mf", "exact"])
 def test_another_graph_of_the_same_shape_does_not_compile_again(name, compilations):
-    jgt.solve(MODEL, name, key=KEY, steps=5)
-    renamed = jgt.ising(8 - MODEL.edges, MODEL.weights, MODEL.biases)
+    first = jgt.solve(MODEL, name)
+    renamed = jgt.ising(8 - MODEL.edges, MODEL.weights, MODEL.biases[::-1])
     compilations.clear()
-    solution = jgt.solve(renamed, name, key=KEY, steps=5)
+    solution = jgt.solve(renamed, name)
     assert not compilations
-    assert_array_equal(solution.marginals.shape, (9, 2))
+    assert_allclose(solution.marginals[::-1], first.marginals, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", ["exact", "bp", "trw", "mf"])
