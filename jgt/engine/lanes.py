@@ -1,7 +1,7 @@
 """Running a batch with its axis last.
 
 `jax.vmap` puts the batch axis first, where a gather of neighbours moves one number at a time.
-With that axis last, the same gather moves whole vectors and runs two to four times as fast on a
+With that axis last, the same gather moves whole vectors and runs about twice as fast on a
 CPU. So under a caller's vmap the driver moves the axis to the end of every array, where it is
 called a *lane*, and runs the solver once on the wider arrays. Code that indexes and reduces by
 leading axes only, and otherwise broadcasts, needs no change for this.

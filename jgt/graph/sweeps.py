@@ -25,7 +25,7 @@ def breadth_first(
     renamed.sort_indices()
     # One search from an extra node, which points at every root, covers all components.
     columns = np.concatenate([renamed.indices, roots]).astype(np.int32)
-    starts = np.append(renamed.indptr, len(columns)).astype(np.int32)
+    starts = np.concatenate([renamed.indptr, [len(columns)]]).astype(np.int32)
     rooted = scipy.sparse.csr_array((np.ones(len(columns)), columns, starts), (size + 1, size + 1))
     order = preference[breadth_first_order(rooted, size, return_predecessors=False)[1:]]
     return np.asarray(order[np.argsort(component[order], kind="stable")])

@@ -37,7 +37,7 @@ class Exact(DirectSolver[tuple[Field, Plan]]):
     memory than one model. Reverse-mode gradients of all results work.
 
     Attributes:
-        memory: the most bytes to use. A wider model raises `TooWideError` before it allocates.
+        memory: the most bytes for tables. A wider model raises `TooWideError` before it allocates.
 
     >>> import jgt
     >>> solution = jgt.solve(jgt.ising([(0, 1)], [1.0], [0.3, 0.0]), jgt.Exact())

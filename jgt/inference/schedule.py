@@ -47,5 +47,5 @@ def rounds(
     # A round lasts for as long as the kinds do not fall.
     round_of = np.cumsum(np.diff(kinds, prepend=0) < 0)
     wanted = np.arange(round_of[-1] + 1)[:, None] * 2 * tilings + np.arange(2 * tilings + 1)
-    bounds = np.append(0, ends)[np.searchsorted(round_of * 2 * tilings + kinds, wanted)]
+    bounds = np.pad(ends, (1, 0))[np.searchsorted(round_of * 2 * tilings + kinds, wanted)]
     return order.astype(np.int32), bounds.astype(np.int32)

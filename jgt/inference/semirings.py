@@ -74,7 +74,7 @@ class Linear(Semiring):
 
 
 class Logarithmic(Semiring):
-    """Logarithms, whose weights are the marginals themselves. Safe, and some ten times slower."""
+    """Logarithms, whose weights are the marginals themselves. Safe, and several times slower."""
 
     zero, one = -math.inf, 0.0
 
