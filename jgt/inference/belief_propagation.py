@@ -96,7 +96,8 @@ class BeliefPropagation(Solver[Network, Messages]):
         return Messages(jnp.zeros((), jnp.int32), messages)
 
     def step(self, model: Network, state: Messages) -> tuple[Messages, Info]:
-        messages = LogOdds(model, self.damping).update(state.messages)
+        logs = LogOdds(model, self.damping)
+        messages = logs.update(state.messages, logs.receive(state.messages))
         return Messages(state.step + 1, messages), _residual(model, messages)
 
     def advance(self, model: Network, state: Messages, count: Any) -> tuple[Messages, Info]:
@@ -109,9 +110,8 @@ class BeliefPropagation(Solver[Network, Messages]):
 
     def read(self, model: Network, state: Messages) -> Estimate:
         game, field = model.game, model.game.field
-        logs = LogOdds(model)
-        held = zip(logs.stacks, model.incoming(state.messages), strict=True)
-        beliefs = jnp.concatenate([logs.belief(b, incoming, rho) for (b, _, rho), incoming in held])
+        pools = [pooled for _, pooled in LogOdds(model).receive(state.messages)]
+        beliefs = 2 * game.biases + jnp.concatenate(pools)
         nodes = jax.nn.sigmoid(look_up(beliefs, game.layout.seats)[:, None] * SPINS)
 
         rho = jnp.broadcast_to(1.0 if model.rho is None else model.rho, field.couplings.shape)
@@ -178,9 +178,11 @@ def _residual(network: Network, messages: Slots) -> Info:
     """The largest undamped change of a message, beyond what rounding alone can cause."""
     logs, excess = LogOdds(network), []
     sizes = [jnp.abs(stack) for stack in network.incoming(messages)]
-    held = zip(messages, logs.update(messages), sizes, logs.stacks, strict=True)
+    held = zip(
+        messages, logs.update(messages, logs.receive(messages)), sizes, logs.stacks, strict=True
+    )
     for old, new, size, (bias, _, rho) in held:
-        terms = 1 + logs.belief(jnp.abs(bias), size, rho) + jnp.abs(old)
+        terms = 1 + jnp.abs(bias) + logs.pool(size, rho) + jnp.abs(old)
         change = jnp.abs(new - old) - 4 * jnp.finfo(old.dtype).eps * terms
         excess.append(change.max(axis=(0, 1), initial=0))
     return Info(jnp.stack(excess).max(axis=0))

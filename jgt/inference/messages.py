@@ -18,6 +18,8 @@ from jgt.models.spins import SpinGame
 
 Slots = list[jax.Array]
 """One (width, size) array for each stack of the layout."""
+Received = list[tuple[jax.Array, jax.Array]]
+"""For each stack: the incoming messages, and their pool at each node."""
 
 
 def flatten(messages: Slots) -> jax.Array:
@@ -88,8 +90,12 @@ class Arithmetic(abc.ABC):
         """The inverse of `encode`."""
 
     @abc.abstractmethod
-    def belief(self, bias: jax.Array, incoming: jax.Array, rho: jax.Array | None) -> jax.Array:
-        """A node's bias times its incoming messages, each to the power rho."""
+    def pool(self, incoming: jax.Array, rho: jax.Array | None) -> jax.Array:
+        """The product of a node's incoming messages, each to the power rho, in any form."""
+
+    @abc.abstractmethod
+    def belief(self, bias: jax.Array, pooled: jax.Array, rho: jax.Array | None) -> jax.Array:
+        """A node's bias times its pooled messages."""
 
     @abc.abstractmethod
     def send(self, belief: jax.Array, incoming: jax.Array, strength: jax.Array) -> jax.Array:
@@ -99,18 +105,31 @@ class Arithmetic(abc.ABC):
     def damp(self, old: jax.Array, new: jax.Array) -> jax.Array:
         """A weighted geometric mean of two messages."""
 
-    def update(self, messages: Slots) -> Slots:
-        """Every message at once."""
-        held = zip(self.stacks, self.network.incoming(messages), messages, strict=True)
+    def receive(self, messages: Slots) -> Received:
+        incoming = self.network.incoming(messages)
         return [
-            self.damp(old, self.send(self.belief(bias, incoming, rho), incoming, strengths))
-            for (bias, strengths, rho), incoming, old in held
+            (x, self.pool(x, rho)) for x, (_, _, rho) in zip(incoming, self.stacks, strict=True)
+        ]
+
+    def update(self, messages: Slots, received: Received) -> Slots:
+        """Every message at once."""
+        held = zip(self.stacks, received, messages, strict=True)
+        return [
+            self.damp(old, self.send(self.belief(bias, pooled, rho), incoming, strengths))
+            for (bias, strengths, rho), (incoming, pooled), old in held
         ]
 
     def repeat(self, messages: Slots, count: Any) -> Slots:
         """`count` updates, from log odds to log odds."""
+
+        # Carrying what is received puts a power's log and exp in separate kernels, where the
+        # CPU overlaps more of them.
+        def step(_: Any, carry: tuple[Slots, Received]) -> tuple[Slots, Received]:
+            held = self.update(*carry)
+            return held, self.receive(held)
+
         held = [self.encode(stack) for stack in messages]
-        held = jax.lax.fori_loop(0, count, lambda _, held: self.update(held), held)
+        held, _ = jax.lax.fori_loop(0, count, step, (held, self.receive(held)))
         return [self.decode(stack) for stack in held]
 
 
@@ -127,9 +146,12 @@ class LogOdds(Arithmetic):
     def decode(self, held: jax.Array) -> jax.Array:
         return held
 
-    def belief(self, bias: jax.Array, incoming: jax.Array, rho: jax.Array | None) -> jax.Array:
+    def pool(self, incoming: jax.Array, rho: jax.Array | None) -> jax.Array:
         weighted = incoming if rho is None else rho * incoming
-        return bias + over_slots(len(incoming), lambda slot: weighted[slot])
+        return over_slots(len(incoming), lambda slot: weighted[slot])
+
+    def belief(self, bias: jax.Array, pooled: jax.Array, rho: jax.Array | None) -> jax.Array:
+        return bias + pooled
 
     def send(self, belief: jax.Array, incoming: jax.Array, strength: jax.Array) -> jax.Array:
         cavity = belief - incoming
@@ -154,12 +176,16 @@ class Odds(Arithmetic):
     def decode(self, held: jax.Array) -> jax.Array:
         return jnp.log(held)
 
-    def belief(self, bias: jax.Array, incoming: jax.Array, rho: jax.Array | None) -> jax.Array:
+    def pool(self, incoming: jax.Array, rho: jax.Array | None) -> jax.Array:
+        """In odds for BP, and as a logarithm where there are powers."""
         width = len(incoming)
         if rho is not None and rho.ndim == incoming.ndim:
-            return bias * jnp.exp(over_slots(width, lambda s: rho[s] * jnp.log(incoming[s])))
+            return over_slots(width, lambda slot: rho[slot] * jnp.log(incoming[slot]))
         product = over_slots(width, lambda slot: incoming[slot], jnp.multiply)
-        return bias * (product if rho is None else jnp.exp(rho * jnp.log(product)))
+        return product if rho is None else rho * jnp.log(product)
+
+    def belief(self, bias: jax.Array, pooled: jax.Array, rho: jax.Array | None) -> jax.Array:
+        return bias * (pooled if rho is None else jnp.exp(pooled))
 
     def send(self, belief: jax.Array, incoming: jax.Array, strength: jax.Array) -> jax.Array:
         return (belief * strength + incoming) / (belief + strength * incoming)
