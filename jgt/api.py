@@ -94,7 +94,7 @@ def solve(
     record = None if record is None else whole_number("record", record, least=1)
     tol = chosen.default_tol if tol is None else tol
     check_interval("tol", tol, "[0, inf)")
-    stops = chosen.default_tol > 0 and (is_traced(tol) or tol > 0)
+    stops = chosen.default_tol > 0 and (is_traced(tol) or float(tol) > 0)
     start = None if start is None else _probabilities(start, model.shape)
     prepared = chosen.prepare(model)
     if state is not None:

@@ -85,6 +85,13 @@ def test_a_bare_vmap_and_traced_evidence():
     assert batch.status[2] == jgt.Status.NON_FINITE
 
 
+def test_concrete_arrays_may_be_closed_over():
+    tol, state = jnp.array(1e-4), jnp.array(1)
+    solution = jax.jit(lambda: jgt.solve(MODEL.observe({0: state}), "mf", tol=tol))()
+    assert solution.converged
+    assert solution.marginals[0].tolist() == [0, 1]
+
+
 def test_raw_keys_work_too():
     typed, raw = (jgt.solve(MODEL, "gs", key=key, steps=9) for key in (KEY, jax.random.PRNGKey(0)))
     assert_array_equal(typed.marginals, raw.marginals)

@@ -5,6 +5,8 @@ import sys
 import warnings
 from collections.abc import Sequence
 
+import jax
+
 from jgt.cli import compare, solve
 
 
@@ -19,8 +21,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
         try:
             options.run(options)
-        except ValueError as error:
-            _say(f"error: {error}")
+        except (ValueError, MemoryError, jax.errors.JaxRuntimeError) as error:
+            _say(f"error: {str(error) or 'out of memory'}")
         except OSError as error:
             _say(
                 f"error: {error.filename}: {error.strerror}"

@@ -71,10 +71,10 @@ class Ising:
         [1.0, 0.0]
         """
         for variable, state in evidence.items():
-            if variable not in range(self.graph.size):
+            if not isinstance(variable, int | np.integer) or not 0 <= variable < self.graph.size:
                 last = self.graph.size - 1
                 raise ValueError(f"cannot observe variable {variable!r}: they run from 0 to {last}")
-            if not is_traced(state) and state not in (0, 1):
+            if not is_traced(state) and np.asarray(state).tolist() not in (0, 1):
                 raise ValueError(
                     f"cannot observe state {state!r} of variable {variable}: "
                     "the states are 0 (spin -1) and 1 (spin +1)"

@@ -127,6 +127,11 @@ def test_evidence_layouts(read, evidence, clamped):
     assert (found if found is None else found.tolist()) == clamped
 
 
+def test_evidence_as_a_mapping(tmp_path):
+    (tmp_path / "model.uai").write_text(TEXT)
+    assert jgt.read(tmp_path / "model.uai", {np.int64(2): 0}).clamped.tolist() == [0, 0, -1, 0]
+
+
 def test_stray_words_after_no_evidence(read):
     with pytest.warns(UserWarning, match="ignored"):
         assert read(TEXT, "0 1 1").clamped is None
