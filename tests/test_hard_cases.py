@@ -42,8 +42,7 @@ def test_players_without_edges_or_payoffs(solver):
     assert solution.edge_marginals.shape == (0, 2, 2)
     assert solution.status != jgt.Status.NON_FINITE
     assert_allclose(solution.marginals.sum(axis=1), 1, atol=1e-6)
-    # With nothing to regret, those two keep the action that they have.
-    if solver not in ("best_response", "nr"):
+    if solver != "best_response":
         assert_allclose(solution.marginals, 0.5, atol=0.04)
 
 

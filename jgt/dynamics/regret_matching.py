@@ -64,5 +64,7 @@ class RegretMatching(SampledRule):
         leaving = jnp.maximum(-earned, 0) + sum_actions(arriving)
 
         matched = own + (arriving - own * leaving) * turn.share / jnp.maximum(others, 1)
-        strategies = (1 - self.exploration) * matched + self.exploration * allowed / (others + 1)
+        # A player whose payoff cannot vary has no regret to move it, and plays uniformly instead.
+        exploration = jnp.where(turn.ceiling > turn.floor, self.exploration, 1)
+        strategies = (1 - exploration) * matched + exploration * allowed / (others + 1)
         return strategies, Regrets(gains, strategies)

@@ -101,16 +101,14 @@ class SampledRule(Rule[SampledState]):
             rounds = jnp.minimum(count - number * ROUNDS, ROUNDS).astype(jnp.int32)
             noise = draw_noise(state.seed, state.step, len(model.floor), most)
             # A division in each round would be a kernel of its own, which small games feel.
-            shares = 1 / jnp.add.outer(jnp.arange(1, most + 1), state.step).astype(
-                model.floor.dtype
-            )
+            numbers = jnp.add.outer(jnp.arange(1, most + 1), state.step)
+            shares = 1 / numbers.astype(model.floor.dtype)
 
             # Each round shifts the actions into a word of bits. Counting them, and above all
             # their pairs, then costs one pass in 32 rounds.
             def move(turn: Turn, held: tuple[Any, Any], index: jax.Array, start: Any) -> Any:
-                strategies, memory = self.respond(
-                    turn._replace(share=look_up(shares, index)), held[1]
-                )
+                turn = turn._replace(share=look_up(shares, index))
+                strategies, memory = self.respond(turn, held[1])
                 actions = draw(strategies, noise.uniforms(index, start, len(turn.floor)))
                 return held[0] << 1 | actions, memory
 

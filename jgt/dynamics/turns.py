@@ -109,12 +109,10 @@ def play(
 
     def join(*pieces: jax.Array) -> jax.Array:
         def flat(stack: Stack, piece: jax.Array) -> jax.Array:
+            if stack.blocks == 1:
+                return piece
             at = piece.ndim + axis - 1
-            return (
-                piece
-                if stack.blocks == 1
-                else jax.lax.collapse(jnp.moveaxis(piece, 0, at), at, at + 2)
-            )
+            return jax.lax.collapse(jnp.moveaxis(piece, 0, at), at, at + 2)
 
         return jnp.concatenate(list(map(flat, stacks, pieces)), axis)
 

@@ -115,9 +115,8 @@ class BeliefPropagation(Solver[Network, Messages]):
         nodes = jax.nn.sigmoid(look_up(beliefs, game.layout.seats)[:, None] * SPINS)
 
         rho = jnp.broadcast_to(1.0 if model.rho is None else model.rho, field.couplings.shape)
-        cavities = look_up(beliefs, game.layout.ends) - look_up(
-            flatten(state.messages), model.slots[::-1]
-        )
+        incoming = look_up(flatten(state.messages), model.slots[::-1])
+        cavities = look_up(beliefs, game.layout.ends) - incoming
         heads, tails = cavities[..., None] * SPINS / 2
         # Shifted before the small terms join it, so that a strong coupling does not drown them.
         tables = (field.tables - field.tables.max(axis=(1, 2), keepdims=True)) / rho[:, None, None]
@@ -177,12 +176,10 @@ class TreeReweighted(BeliefPropagation):
 def _residual(network: Network, messages: Slots) -> Info:
     """The largest undamped change of a message, beyond what rounding alone can cause."""
     logs, excess = LogOdds(network), []
-    sizes = [jnp.abs(stack) for stack in network.incoming(messages)]
-    held = zip(
-        messages, logs.update(messages, logs.receive(messages)), sizes, logs.stacks, strict=True
-    )
-    for old, new, size, (bias, _, rho) in held:
-        terms = 1 + jnp.abs(bias) + logs.pool(size, rho) + jnp.abs(old)
+    received = logs.receive(messages)
+    held = zip(messages, logs.update(messages, received), received, logs.stacks, strict=True)
+    for old, new, (incoming, _), (bias, _, rho) in held:
+        terms = 1 + jnp.abs(bias) + logs.pool(jnp.abs(incoming), rho) + jnp.abs(old)
         change = jnp.abs(new - old) - 4 * jnp.finfo(old.dtype).eps * terms
         excess.append(change.max(axis=(0, 1), initial=0))
     return Info(jnp.stack(excess).max(axis=0))

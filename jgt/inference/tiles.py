@@ -37,6 +37,7 @@ class Cut(NamedTuple):
 def choose_tiles(kinds: Mapping[Kind, int]) -> tuple[list[list[int]], dict[Kind, Cut]]:
     """The lengths of c, a, x and y in a few tile shapes, for so many products of each kind."""
     products, counts = list(kinds), np.array(list(kinds.values()))
+    # For each axis: the lengths worth trying, and how many pieces each cuts each product into.
     lengths, cuts = [], []
     for groups in zip(*products, strict=True):
         totals = np.unique([1, *itertools.chain(*map(_suffix_products, set(groups)))])
@@ -48,6 +49,7 @@ def choose_tiles(kinds: Mapping[Kind, int]) -> tuple[list[list[int]], dict[Kind,
     shapes = np.stack([axis[i] for axis, i in zip(lengths, choices, strict=True)], axis=1)
     left, right, out = (shapes[:, table].prod(axis=1, dtype=float) for table in (LEFT, RIGHT, OUT))
     small = np.maximum.reduce([left, right, out]) <= _LARGEST_TILE
+    # Operands are gathered and scattered, a result is only copied, and arithmetic is cheap.
     each = PRODUCT_COST + 0.8 * (left + right) + 0.4 * out + shapes.prod(axis=1, dtype=float) / 50
     tiles_needed = math.prod(cut[:, i[small]] for cut, i in zip(cuts, choices, strict=True))
     costs = counts[:, None] * tiles_needed * each[small]
@@ -56,6 +58,7 @@ def choose_tiles(kinds: Mapping[Kind, int]) -> tuple[list[list[int]], dict[Kind,
         ceiling = costs[:, others].min(axis=1, initial=np.inf, keepdims=True)
         return int(np.minimum(costs, ceiling).sum(axis=0).argmin())
 
+    # Add the best shape, then let each in turn give way to a better one.
     chosen = [best_beside([])]
     while len(chosen) < _MOST_SHAPES:
         more = [*chosen, best_beside(chosen)]
