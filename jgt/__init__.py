@@ -1,6 +1,10 @@
 """Inference in Markov random fields as learning in games, in JAX."""
 
-from jgt.api import SOLVERS, solve
+from jgt.api.marginals import solve
+from jgt.api.most_likely import Best, most_likely
+from jgt.api.samples import sample
+from jgt.api.solvers import SOLVERS
+from jgt.dynamics.anneal import Anneal
 from jgt.dynamics.baseline import Baseline
 from jgt.dynamics.best_response import BestResponse
 from jgt.dynamics.gibbs import Gibbs
@@ -20,20 +24,32 @@ from jgt.graph.forests import maximum_spanning_tree
 from jgt.graph.graph import Graph, grid_edges
 from jgt.inference.belief_propagation import BeliefPropagation, TreeReweighted
 from jgt.inference.exact import Exact, TooWideError
+from jgt.inference.max_product import MaxProduct
 from jgt.inference.tree_map import map_on_tree
 from jgt.inference.tree_play import TreePlay
-from jgt.io.files import read
-from jgt.io.uai import FormatError
+from jgt.io.converters import from_dimod, from_networkx
+from jgt.io.files import read, write
+from jgt.io.text import FormatError
+from jgt.io.uai_evidence import read_evidence, write_evidence
+from jgt.io.uai_results import Result, read_result, write_result
+from jgt.models.factor_graph import FactorGraph, factor_graph
 from jgt.models.generators import random_grid
-from jgt.models.ising import Ising, ising, ising_from_matrix, ising_grid, stack
+from jgt.models.ising import Ising, ising, ising_from_matrix, ising_grid
+from jgt.models.model import Model, stack
+from jgt.models.names import Names
+from jgt.models.pairwise import Pairwise, Potts, pairwise, potts
+from jgt.models.tables import Tables
 
 __all__ = [
     "SOLVERS",
+    "Anneal",
     "Baseline",
     "BeliefPropagation",
+    "Best",
     "BestResponse",
     "Estimate",
     "Exact",
+    "FactorGraph",
     "FormatError",
     "Game",
     "Gibbs",
@@ -41,20 +57,30 @@ __all__ = [
     "History",
     "Info",
     "Ising",
+    "MaxProduct",
     "MeanField",
     "MixedRule",
+    "Model",
     "MultiplicativeWeights",
+    "Names",
+    "Pairwise",
     "Payoffs",
+    "Potts",
     "RegretMatching",
+    "Result",
     "SampledRule",
     "Solution",
     "Solver",
     "Status",
     "SwapRegret",
+    "Tables",
     "TooWideError",
     "TreePlay",
     "TreeReweighted",
     "Turn",
+    "factor_graph",
+    "from_dimod",
+    "from_networkx",
     "grid_edges",
     "ising",
     "ising_from_matrix",
@@ -62,10 +88,19 @@ __all__ = [
     "logit_response",
     "map_on_tree",
     "maximum_spanning_tree",
+    "most_likely",
+    "pairwise",
+    "potts",
     "pytree",
     "random_grid",
     "read",
+    "read_evidence",
+    "read_result",
+    "sample",
     "solve",
     "stack",
     "static",
+    "write",
+    "write_evidence",
+    "write_result",
 ]

@@ -22,17 +22,38 @@ def refuse_entries(name: str, values: np.ndarray, bad: np.ndarray, reason: str) 
         raise ValueError(f"{name}{place} is {values[index]}, but {reason}")
 
 
-def finite_array(name: str, values: Any) -> jax.Array:
-    """`values` in JAX's default float type, checked to be finite unless they are traced."""
+def real_array(name: str, values: Any, zeros: bool = False) -> Any:
+    """`values` in JAX's default float type, checked to be finite unless they are traced.
+
+    With `zeros` they are log potentials, and may be -inf.
+    """
     given = jnp.asarray(values) if is_traced(values) else np.asarray(values)
     if not any(jnp.issubdtype(given.dtype, kind) for kind in (jnp.floating, jnp.integer, bool)):
         raise ValueError(f"{name} must be real numbers, not {given.dtype}")
     dtype = jnp.result_type(float)
     if isinstance(given, np.ndarray):
-        fits = np.abs(given) <= np.finfo(dtype).max
-        refuse_entries(name, given, ~fits, f"it must be a finite {dtype} number")
-        given = given.astype(dtype)  # A copy: on a CPU, JAX may share the caller's memory.
-    return jnp.asarray(given, dtype)
+        fits = (np.abs(given) <= np.finfo(dtype).max) | (zeros and given == -np.inf)
+        rule = f"it must be a finite {dtype} number{' or -inf' * zeros}"
+        refuse_entries(name, given, ~fits, rule)
+    return given.astype(dtype)  # A copy: on a CPU, JAX may share the caller's memory.
+
+
+def finite_array(name: str, values: Any, zeros: bool = False) -> jax.Array:
+    """A `real_array` on the device."""
+    return jnp.asarray(real_array(name, values, zeros))
+
+
+def shaped_array(name: str, values: Any, shape: tuple[int, ...], zeros: bool = False) -> jax.Array:
+    """A `finite_array` of the given shape. One number stands for all."""
+    array = finite_array(name, values, zeros)
+    if array.shape not in (shape, ()):
+        raise ValueError(f"{name} has shape {array.shape}, but this model needs {shape}")
+    return array if array.shape == shape else jnp.full(shape, array)
+
+
+def may_hold_zeros(logs: Any) -> bool:
+    """Whether some log potentials are -inf, or cannot be read yet."""
+    return is_traced(logs) or bool(np.isneginf(logs).any())
 
 
 def index_array(name: str, values: Any, limit: int, noun: str) -> np.ndarray:

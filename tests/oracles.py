@@ -11,6 +11,8 @@ from scipy.special import logsumexp
 import jgt
 
 KEY = jax.random.key(0)
+MAXIMISERS = {"best_response", "max_product", "anneal"}
+PAIRWISE_ONLY = {"trw", "fp_ce", "fp_msne"}
 
 
 class Truth(NamedTuple):
@@ -33,6 +35,68 @@ def enumerate_model(model, evidence=None):
     chances, one_hot = np.exp(scores - log_z), np.eye(2)[states]
     pairs = np.einsum("s,sea,seb->eab", chances, one_hot[:, heads], one_hot[:, tails])
     return Truth(states, scores, log_z, np.einsum("s,sia->ia", chances, one_hot), pairs)
+
+
+class Joint(NamedTuple):
+    """The log potential of every assignment, as an array with one axis a variable."""
+
+    logs: np.ndarray
+
+    @property
+    def log_z(self):
+        return np.logaddexp.reduce(self.logs.ravel())
+
+    def marginal(self, scope):
+        return np.einsum(np.exp(self.logs - self.log_z), range(self.logs.ndim), list(scope))
+
+    @property
+    def marginals(self):
+        rows = [self.marginal([v]) for v in range(self.logs.ndim)]
+        return np.array([np.pad(row, (0, max(self.logs.shape) - len(row))) for row in rows])
+
+
+def enumerate_factors(sizes, factors, evidence=None):
+    states, logs = np.indices(sizes), np.zeros(sizes)
+    for scope, table in factors:
+        logs += np.asarray(table, float)[tuple(states[list(scope)])]
+    for variable, state in (evidence or {}).items():
+        logs[states[variable] != state] = -np.inf
+    return Joint(logs)
+
+
+def random_tables(random, sizes, scopes, zeros=0.0, strength=1.0):
+    """Factors in which one planted assignment avoids every zero; and that assignment."""
+    planted, factors = random.integers(sizes), []
+    for scope in scopes:
+        shape = [sizes[v] for v in scope]
+        table = np.where(
+            random.random(shape) < zeros, -np.inf, strength * random.normal(size=shape)
+        )
+        table[tuple(planted[list(scope)])] = strength * random.normal()
+        factors.append((scope, table.astype(np.float32)))
+    return factors, planted
+
+
+def random_factors(seed, count=7, arity=3, largest=4, zeros=0.2, strength=1.0):
+    """Sizes, factors and evidence, with one-state variables and empty and repeated scopes."""
+    random = np.random.default_rng(seed)
+    sizes = random.integers(1, largest + 1, count).tolist()
+    lengths = random.integers(0, min(arity, count) + 1, count + 2)
+    scopes = [random.choice(count, length, replace=False).tolist() for length in lengths]
+    factors, planted = random_tables(random, sizes, [*scopes, scopes[0][::-1]], zeros, strength)
+    return sizes, factors, {v: int(planted[v]) for v in range(count) if random.random() < 0.2}
+
+
+def random_factor_tree(seed, count=8, arity=3, zeros=0.2, strength=1.0):
+    """As `random_factors`, with no cycle."""
+    random = np.random.default_rng(seed)
+    sizes, scopes, reached = random.integers(2, 4, count).tolist(), [[v] for v in range(count)], 1
+    while reached < count:
+        new = range(reached, min(count, reached + random.integers(1, arity)))
+        scopes.append(random.permutation([random.integers(reached), *new]).tolist())
+        reached += len(new)
+    factors, planted = random_tables(random, sizes, [*scopes, scopes[-1][::-1]], zeros, strength)
+    return sizes, factors, {3: int(planted[3])}
 
 
 def random_edges(seed, size, density):

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import jgt
-from tests.oracles import KEY, enumerate_model
+from tests.oracles import KEY, MAXIMISERS, enumerate_model
 
 CHAIN = [(0, 1), (1, 2)]
 COMPONENTS = jgt.ising([(0, 1), (2, 3)], [1, -1], [0.3, 0, -0.2, 0, 0.5])
@@ -42,7 +42,7 @@ def test_players_without_edges_or_payoffs(solver):
     assert solution.edge_marginals.shape == (0, 2, 2)
     assert solution.status != jgt.Status.NON_FINITE
     assert_allclose(solution.marginals.sum(axis=1), 1, atol=1e-6)
-    if solver != "best_response":
+    if solver not in MAXIMISERS:
         assert_allclose(solution.marginals, 0.5, atol=0.04)
 
 
@@ -94,7 +94,7 @@ def test_ties():
 
 def test_too_wide():
     model = jgt.ising_from_matrix(1 - np.eye(45))
-    with pytest.raises(jgt.TooWideError, match=r"width 44 .* 5\.6e\+14 bytes.* bp, trw or gs"):
+    with pytest.raises(jgt.TooWideError, match=r"width 44 .* 5\.6e\+14 bytes.* bp or gs"):
         jgt.solve(model, "exact")
     assert jgt.solve(model).solver == "bp"
 

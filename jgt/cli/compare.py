@@ -10,8 +10,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jgt.api import solve
-from jgt.cli.options import add_seed, count
+from jgt.api.marginals import solve
+from jgt.cli.options import add_seed, check_folder, count
 from jgt.engine.solution import Solution
 from jgt.models.generators import KINDS, random_grid
 from jgt.models.ising import Ising
@@ -52,10 +52,7 @@ def add_command(commands: Any) -> None:
 def run(options: argparse.Namespace) -> None:
     from tqdm import tqdm
 
-    if not options.output.parent.is_dir():
-        raise ValueError(
-            f"cannot write {options.output}: there is no folder {options.output.parent}"
-        )
+    check_folder(options.output)
     if options.output.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise ValueError(f"cannot write {options.output}: its name must end in .png, .pdf or .svg")
     for_models, for_runs = jax.random.split(options.key, (2, len(KINDS), options.models))

@@ -1,13 +1,13 @@
 """The entry point: it parses arguments, and turns errors into one line and an exit code."""
 
 import argparse
-import sys
 import warnings
 from collections.abc import Sequence
 
 import jax
 
 from jgt.cli import compare, solve
+from jgt.cli.options import say
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -18,13 +18,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     compare.add_command(commands)
     options = parser.parse_args(arguments)
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+        warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
         try:
             options.run(options)
         except (ValueError, MemoryError, jax.errors.JaxRuntimeError) as error:
-            _say(f"error: {str(error) or 'out of memory'}")
+            say(f"error: {str(error) or 'out of memory'}")
         except OSError as error:
-            _say(
+            say(
                 f"error: {error.filename}: {error.strerror}"
                 if error.filename
                 else f"error: {error}"
@@ -34,7 +34,3 @@ def main(arguments: Sequence[str] | None = None) -> int:
         else:
             return 0
     return 1
-
-
-def _say(message: str) -> None:
-    print(f"jgt: {message}", file=sys.stderr)

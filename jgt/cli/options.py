@@ -1,8 +1,19 @@
-"""Kinds of option that the subcommands share."""
+"""What the subcommands share: kinds of option, and the way to speak."""
 
 import argparse
+import sys
+from pathlib import Path
 
 import jax
+
+
+def say(message: str) -> None:
+    print(f"jgt: {message}", file=sys.stderr)
+
+
+def check_folder(output: Path) -> None:
+    if not output.parent.is_dir():
+        raise ValueError(f"cannot write {output}: there is no folder {output.parent}")
 
 
 def count(text: str) -> int:

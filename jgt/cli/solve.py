@@ -1,17 +1,24 @@
-"""`jgt solve`: the marginals or the partition function of a model in a file."""
+"""`jgt solve`: the marginals, the partition function or the best assignment of a file's model."""
 
 import argparse
+import json
 import sys
 from pathlib import Path
 from typing import Any
 
 import jax
+import numpy as np
 
-from jgt.api import SOLVERS, solve
-from jgt.cli.options import add_seed, count
-from jgt.engine.solution import Solution, Status
-from jgt.io import uai
-from jgt.io.files import FORMATS, read
+from jgt.api.marginals import solve
+from jgt.api.most_likely import most_likely
+from jgt.api.solvers import SOLVERS
+from jgt.cli.answers import Answer, as_record, failure, verdict
+from jgt.cli.options import add_seed, check_folder, count, say
+from jgt.io.files import READERS, observed, read
+from jgt.io.text import uncompressed, write_text
+from jgt.io.uai_evidence import LAYOUTS, read_evidence
+from jgt.io.uai_results import TASKS, result_text
+from jgt.models.model import Model
 
 
 def add_command(commands: Any) -> None:
@@ -20,73 +27,122 @@ def add_command(commands: Any) -> None:
         help="solve a model in a file",
         description="Print a UAI result on stdout, and on stderr how far to trust it.",
     )
-    parser.add_argument("file", metavar="FILE", help="a binary pairwise model in the UAI format")
+    parser.add_argument("file", metavar="FILE", help="a model, which may end in .gz or .xz")
     parser.add_argument(
         "--task",
-        type=str.upper,
-        choices=("MAR", "PR"),
+        type=lambda name: name.upper().replace("MPE", "MAP"),
+        choices=TASKS,
         default="MAR",
-        help="the marginals (default), or log10 Z",
+        help="the marginals (default), log10 Z, or the most likely assignment",
+    )
+    given = parser.add_mutually_exclusive_group()
+    given.add_argument(
+        "--evidence", metavar="FILE", help="UAI evidence (default: FILE.evid, if it exists)"
+    )
+    given.add_argument("--no-evidence", action="store_true", help="ignore FILE.evid")
+    parser.add_argument(
+        "--evidence-layout",
+        choices=LAYOUTS,
+        help="for an evidence file that reads as both one case and several (default: flat)",
     )
     parser.add_argument(
-        "--evidence", metavar="FILE", help="UAI evidence (default: FILE.evid, if it exists)"
+        "--observe",
+        action="append",
+        default=[],
+        metavar="VARIABLE=STATE",
+        help="more evidence, by name or number; may be repeated",
     )
     parser.add_argument(
         "--solver",
         type=str.lower,
         choices=SOLVERS,
         metavar="NAME",
-        help=f"one of {', '.join(SOLVERS)} (default: exact if it fits, and otherwise bp)",
+        help=f"one of {', '.join(SOLVERS)} (default: exact if it fits; else bp, or anneal for MAP)",
     )
     parser.add_argument(
         "--steps", type=count, metavar="N", help="the most steps (default: the solver's own)"
     )
-    parser.add_argument("--format", type=str.lower, choices=FORMATS, help="the model's file format")
+    parser.add_argument(
+        "--format", type=str.lower, choices=READERS, help="the model's (default: by its suffix)"
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON, with names and the status")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="write here, not to stdout"
+    )
     add_seed(parser)
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> None:
-    evidence = options.evidence
-    if evidence is None and Path(beside := f"{options.file}.evid").is_file():
-        evidence = beside
-    # The printed digits of log Z need more than float32.
+    evidence = options.evidence or (None if options.no_evidence else _beside(options.file))
+    if options.output:
+        _check_output(options.output, [options.file, evidence])
+    # The printed digits of log Z and of scores need more than float32.
     with jax.enable_x64(True):
-        model = read(options.file, evidence, options.format)
-        if options.evidence is None and model.clamped is not None:
-            print(f"jgt: using the evidence in {evidence}", file=sys.stderr)
-        if options.task == "PR" and options.solver is not None:
-            dry_run = jax.eval_shape(lambda: solve(model, options.solver, key=options.key))
-            if dry_run.log_z is None:
-                raise ValueError(f"{options.solver} gives no log Z; exact, bp, trw and mf do")
-        solution = solve(model, options.solver, key=options.key, steps=options.steps)
-        if solution.status == Status.NON_FINITE:
-            raise ValueError(
-                f"{solution.solver} met a number that is not finite; there is no answer"
-            )
-        if options.solver is None and solution.solver != "exact":
-            print(f"jgt: too wide for exact inference, so using {solution.solver}", file=sys.stderr)
-        print(f"jgt: {_verdict(solution, options.task)}", file=sys.stderr)
-        if options.task == "PR":
-            sys.stdout.write(uai.format_log_z(solution.log_z))
-        else:
-            sys.stdout.write(uai.format_marginals(solution.marginals))
+        model = read(options.file, format=options.format)
+        cases = read_evidence(evidence, model.sizes, options.evidence_layout) if evidence else [{}]
+        if any(cases) and not options.evidence:
+            say(f"using the evidence in {evidence}")
+        more = dict(_observation(text, model) for text in options.observe)
+        answers = [_answer(case.observe(more), options) for case in observed(model, cases)]
+    several = len(answers) > 1
+    if options.json:
+        records = [as_record(options.task, answer, model) for answer in answers]
+        text = json.dumps(records if several else records[0], allow_nan=False) + "\n"
+    else:
+        values = np.array([getattr(answer, TASKS[options.task]) for answer in answers])
+        text = result_text(options.task, values if several else values[0], model.sizes, several)
+    if options.output:
+        write_text(options.output, text)
+    else:
+        sys.stdout.write(text)
 
 
-def _verdict(solution: Solution, task: str) -> str:
-    """How far to trust a solution, in words."""
-    if solution.log_z_kind == "exact":
-        return "the answer is exact"
-    steps, kind = int(solution.steps), solution.log_z_kind
-    if solution.status == Status.OUT_OF_STEPS:
-        return (
-            f"{solution.solver} did not converge in {steps} steps "
-            f"(residual {solution.residual:.2g}); do not rely on the answer"
-        )
-    ending = (
-        f"converged in {steps} steps"
-        if solution.converged
-        else f"ran {steps} steps, with no test of convergence"
+def _answer(model: Model, options: argparse.Namespace) -> Answer:
+    task, solver = options.task, options.solver
+    if task == "PR" and solver is not None:
+        dry_run = jax.eval_shape(lambda: solve(model, solver, key=options.key))
+        if dry_run.log_z is None:
+            raise ValueError(f"{solver} gives no log Z; exact, bp, trw and mf do")
+    ask = most_likely if task == "MAP" else solve
+    answer: Answer = ask(model, solver, key=options.key, steps=options.steps)
+    if solver is None and answer.solver != "exact":
+        say(f"too wide for exact inference, so using {answer.solver}")
+    if reason := failure(task, answer):
+        raise ValueError(f"{reason}; there is no answer")
+    say(verdict(task, answer))
+    return answer
+
+
+def _beside(file: str) -> Path | None:
+    """model.uai.evid, or else model.evid."""
+    plain = uncompressed(file)
+    paths = f"{file}.evid", f"{plain}.evid", f"{plain.parent / plain.stem}.evid"
+    return next((Path(path) for path in paths if Path(path).is_file()), None)
+
+
+def _check_output(output: Path, inputs: list[Any]) -> None:
+    """Refuse before the work is done, and never write over what was read."""
+    check_folder(output)
+    for path in filter(None, inputs):
+        if output.is_file() and Path(path).exists() and output.samefile(path):
+            raise ValueError(f"cannot write {output}: it is one of the inputs")
+
+
+def _observation(text: str, model: Model) -> tuple[Any, Any]:
+    variable, equals, state = text.partition("=")
+    if not equals:
+        raise ValueError(f"--observe takes VARIABLE=STATE, not {text!r}")
+    names = model.names
+    key = (
+        int(variable)
+        if variable.isdecimal() and not (names and variable in names.numbers)
+        else variable
     )
-    quality = f"log Z is its {kind}" if task == "PR" else "the marginals are approximate"
-    return f"{solution.solver} {ending}; {quality}"
+    named = (
+        names
+        and names.states
+        and key in names.numbers
+        and state in names.states[names.numbers[key]]
+    )
+    return key, int(state) if state.isdecimal() and not named else state

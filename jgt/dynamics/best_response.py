@@ -1,15 +1,17 @@
 """Sequential best response, which on a model is iterated conditional modes."""
 
+import dataclasses
 from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
 
-from jgt.dynamics.rule import MixedRule, MixedState
+from jgt.dynamics.rule import MixedRule, MixedState, infeasible
 from jgt.dynamics.turns import Turn
+from jgt.engine.solution import Estimate, Status
 from jgt.frozen import pytree
 from jgt.games.game import Game
-from jgt.games.simplex import best_action, draw, sum_actions
+from jgt.games.simplex import best_action, complete, draw, sum_actions
 
 
 @pytree
@@ -46,7 +48,7 @@ class BestResponse(MixedRule):
         if key is not None:
             actions = draw(state.strategies, jax.random.uniform(key, model.floor.shape))
         elif start is not None:
-            actions = model.seat(jax.nn.one_hot(jnp.argmax(start, axis=1), model.actions)) > 0
+            actions = best_action(state.strategies - complete(state.strategies)[0])
         else:
             actions = best_action(model.payoffs(state.strategies).advantages)
         return state._replace(strategies=actions)
@@ -56,3 +58,7 @@ class BestResponse(MixedRule):
         best = best_action(advantages)
         gain = sum_actions(jnp.where(best, advantages, 0) - jnp.where(turn.own, advantages, 0))
         return jnp.where(gain > 0, best, turn.own), None
+
+    def read(self, model: Game, state: MixedState) -> Estimate:
+        doubt = jnp.where(infeasible(model, state.strategies), Status.INFEASIBLE, 0)
+        return dataclasses.replace(super().read(model, state), doubt=doubt)

@@ -7,15 +7,19 @@ import jax
 import jax.numpy as jnp
 
 from jgt.checks import check_interval, whole_number
+from jgt.dynamics.rule import infeasible
 from jgt.dynamics.sampled import SampledRule, SampledState, frequencies
 from jgt.dynamics.turns import Turn
 from jgt.engine.lanes import add_lane
 from jgt.engine.noise import START, key_at, stream
-from jgt.engine.solution import Estimate
+from jgt.engine.solution import Estimate, Status
 from jgt.engine.solver import Info
 from jgt.frozen import pytree, static
 from jgt.games.game import Game
 from jgt.games.simplex import logit_response
+
+# Gelman and Rubin's (1992) ratio of the spread over all chains to that within one.
+_LARGEST_R_HAT = 1.1
 
 
 @pytree
@@ -25,10 +29,15 @@ class Gibbs(SampledRule):
     On a model this leaves the distribution invariant (Geman and Geman, 1984), so the
     frequencies of play tend to the marginals. Strong couplings make that very slow.
 
+    A chain that starts on a hard zero descends through penalties, and never steps onto one again.
+    If none gets clear, the status is `INFEASIBLE`. Hard zeros can also cut the states apart,
+    which only several chains can show.
+
     Attributes:
         burn_in: how many of the first steps are not counted.
         chains: the number of independent runs to average. With two or more, their spread
-            gives `error`. The state's arrays have the chain as their last axis.
+            gives `error`, and perhaps the status `RUNS_DISAGREE`.
+            The state's arrays have the chain as their last axis.
 
     >>> import jgt
     >>> model = jgt.ising([(0, 1)], [1.0], [0.3, 0.0])
@@ -76,15 +85,38 @@ class Gibbs(SampledRule):
 
     def read(self, model: Game, state: SampledState) -> Estimate:
         def chain(state: SampledState) -> Any:
-            return model.report(*frequencies(model, state))
+            return frequencies(model, state), infeasible(model, state.actions)
 
-        nodes, edges = jax.vmap(chain, (_CHAIN_AXES,))(state)
-        error = None
+        runs, lost = jax.vmap(chain, (_CHAIN_AXES,))(state)
+        # A chain that is feasible stays so. Those that never became so are left out.
+        shares = (~lost | lost.all()).astype(model.floor.dtype)
+        pooled = jax.tree.map(
+            lambda x: jnp.tensordot(shares, x, 1, precision="highest") / shares.sum(), runs
+        )
+        doubt, error = jnp.where(lost.all(), Status.INFEASIBLE, 0), None
         if self.chains > 1:
+            doubt = jnp.where(
+                doubt == 0, Status.RUNS_DISAGREE * (lost.any() | disagree(model, state)), doubt
+            )
             # The mean absolute value of a normal error is sqrt(2 / pi) standard errors.
-            spread = nodes.std(axis=0, ddof=1).sum(axis=1).mean() / 2
+            spread = _by_chain(model, state).std(axis=0, ddof=1).sum(axis=1).mean() / 2
             error = spread * math.sqrt(2 / math.pi / self.chains)
-        return Estimate(nodes.mean(axis=0), edges.mean(axis=0), error=error)
+        return Estimate(*model.report(*pooled), error=error, doubt=doubt)
+
+
+def disagree(game: Game, state: SampledState) -> jax.Array:
+    """Whether some frequency differs between the chains by more than chance allows."""
+    nodes, chains = _by_chain(game, state), state.seed.shape[0]
+    between = nodes.var(axis=0) * chains / max(chains - 1, 1)
+    within, rounds = (nodes * (1 - nodes)).mean(axis=0), jnp.maximum(state.tally.rounds[0], 1)
+    # Even independent draws differ, by a variance of at most 1 / (4 rounds).
+    return (between > (_LARGEST_R_HAT**2 - 1) * within + 1 / rounds).any()
+
+
+def _by_chain(game: Game, state: SampledState) -> jax.Array:
+    """The (chains, n, k) marginals."""
+    nodes = jax.vmap(lambda state: frequencies(game, state)[0], (_CHAIN_AXES,))(state)
+    return jax.vmap(lambda nodes: game.report(nodes).nodes)(nodes)
 
 
 # The chains share their step counter, and are a lane of everything else.

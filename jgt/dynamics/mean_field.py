@@ -13,6 +13,8 @@ from jgt.frozen import pytree
 from jgt.games.game import Game
 from jgt.games.simplex import entropy, logit_response
 
+_TRACE = 1e-6
+
 
 @pytree
 class MeanField(MixedRule):
@@ -20,6 +22,9 @@ class MeanField(MixedRule):
 
     The fixed points are the logit equilibria (McKelvey and Palfrey, 1995). On a model each move
     raises E[score] + entropy, which is `log_z`: a lower bound at every step.
+
+    A hard zero counts as a large finite penalty. `log_z` is still a bound for the true model, so
+    it is -inf if the strategies leave probability on one.
 
     Attributes:
         damping: the share of its old strategy that a player keeps, in [0, 1).
@@ -51,8 +56,15 @@ class MeanField(MixedRule):
 
     def read(self, model: Game, state: MixedState) -> Estimate:
         nodes = model.unseat(state.strategies)
-        potential = model.potential(nodes)
-        if potential is None:
+        if model.potential(nodes) is None:
             return super().read(model, state)
-        log_z = potential + entropy(nodes).sum()
+
+        def bound(nodes: jax.Array) -> jax.Array:
+            return jnp.asarray(model.potential(nodes)) + entropy(nodes).sum()
+
+        log_z = bound(nodes)
+        if model.allowed is not None:
+            # A mere trace of probability on a hard zero would make the bound -inf.
+            firm = jnp.where(nodes > _TRACE, nodes, 0)
+            log_z = jnp.where(log_z == -jnp.inf, bound(firm / firm.sum(1, keepdims=True)), log_z)
         return Estimate(*model.report(nodes), log_z, log_z_kind="lower bound")

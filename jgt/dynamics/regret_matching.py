@@ -58,10 +58,10 @@ class RegretMatching(SampledRule):
         # Over the rounds of the last action: what each other action gains over it, on average.
         row = sum_actions((gains * played).swapaxes(0, 1))
         earned = sum_actions(row * own)
-        allowed = jnp.ones_like(own) if turn.allowed is None else turn.allowed.astype(own.dtype)
-        others = sum_actions(allowed)
+        has = jnp.ones_like(played) if turn.allowed is None else turn.allowed.astype(own.dtype)
+        allowed, others = has[1:], sum_actions(has) - 1
         arriving = allowed * jnp.maximum(row - earned, 0)
-        leaving = jnp.maximum(-earned, 0) + sum_actions(arriving)
+        leaving = has[0] * jnp.maximum(-earned, 0) + sum_actions(arriving)
 
         matched = own + (arriving - own * leaving) * turn.share / jnp.maximum(others, 1)
         # A player whose payoff cannot vary has no regret to move it, and plays uniformly instead.

@@ -42,6 +42,12 @@ class Rule(Solver[Game, State]):
         return self.advance(model, state, 1)
 
 
+def infeasible(game: Game, actions: jax.Array) -> jax.Array:
+    """Whether these (k - 1, N) actions have probability zero in the model behind the game."""
+    potential = game.potential(game.unseat(actions))
+    return jnp.array(False) if potential is None else potential == -jnp.inf
+
+
 class MixedState(NamedTuple):
     """The steps taken, the (k - 1, N) strategies by seat, and the rule's memory."""
 

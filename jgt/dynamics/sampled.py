@@ -1,5 +1,6 @@
 """The base of rules whose players draw actions, and whose marginals are frequencies of play."""
 
+import functools
 from typing import Any, ClassVar, NamedTuple
 
 import jax
@@ -11,8 +12,9 @@ from jgt.engine.noise import ROUNDS, START, draw_noise, key_at, stream
 from jgt.engine.solution import Estimate
 from jgt.engine.solver import Info, no_residual
 from jgt.frozen import pytree
+from jgt.games.factors import outer
 from jgt.games.game import Game
-from jgt.games.simplex import complete, draw
+from jgt.games.simplex import complete, draw, prepend, sum_actions
 from jgt.graph.layout import look_up
 
 
@@ -22,32 +24,37 @@ class Tally(NamedTuple):
     Attributes:
         rounds: the rounds counted.
         actions: (k - 1, N), how often each player took each action.
-        pairs: (k - 1, k - 1, L), how often the ends of each link took each pair of actions.
+        joints: for each of the game's cliques (k_1, ..., k_a, F), how often its players took each
+            combination of actions. Empty if they are not counted.
     """
 
     rounds: jax.Array
     actions: jax.Array
-    pairs: jax.Array
+    joints: list[jax.Array]
 
     def add(self, game: Game, recent: jax.Array, rounds: jax.Array) -> "Tally":
         """Count the last `rounds` (up to 32) rounds of a bit history, all at once."""
         window = jnp.where(rounds > 0, ~jnp.uint32(0) >> (32 - rounds).astype(jnp.uint32), 0)
-        heads, tails = (jax.vmap(look_up, (0, None))(recent, end) for end in game.layout.ends)
+        # A player takes one action a round, so the sum of its rows is their union.
+        history = prepend(~sum_actions(recent), recent)
 
         def ones(bits: jax.Array) -> jax.Array:
             return jax.lax.population_count(bits & window).astype(jnp.int32)
 
-        pairs = ones(heads[:, None] & tails[None])
-        return Tally(self.rounds + rounds, self.actions + ones(recent), self.pairs + pairs)
+        def together(seats: jax.Array, shape: tuple[int, ...]) -> jax.Array:
+            places = zip(shape, seats, strict=True)
+            rows = [jax.vmap(look_up, (0, None))(history[:k], players) for k, players in places]
+            return ones(outer(rows, jnp.bitwise_and))
 
-    def frequencies(self, game: Game) -> tuple[jax.Array, jax.Array]:
-        """The frequencies of players' actions (n, k) and of links' pairs of actions (L, k, k)."""
-        actions = complete(self.actions, self.rounds)
-        heads, tails = actions[:, game.layout.ends[0]], actions[:, game.layout.ends[1]]
-        columns = complete(self.pairs, tails[1:])
-        pairs = complete(columns.swapaxes(0, 1), heads).transpose(2, 1, 0)
+        groups = zip(self.joints, game.cliques(), strict=False)
+        joints = [counts + together(*clique) for counts, clique in groups]
+        return Tally(self.rounds + rounds, self.actions + ones(recent), joints)
+
+    def frequencies(self, game: Game) -> tuple[jax.Array, list[jax.Array]]:
+        """The frequencies of players' actions (n, k), and of the cliques' joint actions."""
+        actions = look_up(complete(self.actions, self.rounds).T, game.layout.seats)
         rounds = self.rounds.astype(game.floor.dtype)
-        return look_up(actions.T, game.layout.seats) / rounds, pairs / rounds
+        return actions / rounds, [counts / rounds for counts in self.joints]
 
 
 class SampledState(NamedTuple):
@@ -74,6 +81,7 @@ class SampledRule(Rule[SampledState]):
 
     default_steps: ClassVar[int] = 10_000
     is_smooth: ClassVar[bool] = False
+    counts_cliques: ClassVar[bool] = True
 
     @property
     def uncounted(self) -> Any:
@@ -91,8 +99,8 @@ class SampledRule(Rule[SampledState]):
         seed = stream(self.required(key))
         strategies = model.uniform() if start is None else model.seat(start)
         actions = draw(strategies, jax.random.uniform(key_at(seed, START), strategies.shape[1:]))
-        zero = jnp.zeros((), jnp.int32)
-        return SampledState(zero, seed, actions, self.remember(strategies), _no_play(model))
+        zero, tally = jnp.zeros((), jnp.int32), _no_play(model, self.counts_cliques)
+        return SampledState(zero, seed, actions, self.remember(strategies), tally)
 
     def advance(self, model: Game, state: SampledState, count: Any) -> tuple[SampledState, Info]:
         most = min(count, ROUNDS) if isinstance(count, int) else ROUNDS
@@ -126,16 +134,16 @@ class SampledRule(Rule[SampledState]):
         return Estimate(*model.report(*frequencies(model, state)))
 
 
-def frequencies(game: Game, state: SampledState) -> tuple[jax.Array, jax.Array]:
+def frequencies(game: Game, state: SampledState) -> tuple[jax.Array, list[jax.Array]]:
     """The frequencies of play; until a round has been counted, those of the last actions."""
     missing = (state.tally.rounds == 0).astype(jnp.int32)
     return state.tally.add(game, state.actions.astype(jnp.uint32), missing).frequencies(game)
 
 
-def _no_play(game: Game) -> Tally:
-    others, links = game.actions - 1, game.layout.ends.shape[1]
-    shapes = (), (others, len(game.floor)), (others, others, links)
-    return Tally(*(jnp.zeros(shape, jnp.int32) for shape in shapes))
+def _no_play(game: Game, cliques: bool) -> Tally:
+    zeros = functools.partial(jnp.zeros, dtype=jnp.int32)
+    joints = [zeros((*shape, seats.shape[1])) for seats, shape in game.cliques() if cliques]
+    return Tally(zeros(()), zeros((game.actions - 1, len(game.floor))), joints)
 
 
 def _last_actions(held: tuple[jax.Array, Any]) -> jax.Array:

@@ -39,17 +39,19 @@ class Turn(NamedTuple):
     def losses(self) -> tuple[jax.Array, jax.Array]:
         """One minus the normalised payoff, in [0, 1]: of action 0 (m,) and the rest (k - 1, m).
 
-        A player whose payoff cannot vary, and an action that it does not have, lose nothing.
+        A player whose payoff cannot vary loses nothing. Of actions that it does not have, action 0
+        loses all, so that the weights relative to it stay large, and the others nothing.
         """
         scale = 1 / self._span()
         first = (self.ceiling - self.payoffs.baseline) * scale
-        return first, self._of_allowed(first - self.payoffs.advantages * scale)
+        rest = self._of_allowed(first - self.payoffs.advantages * scale)
+        return first if self.allowed is None else jnp.where(self.allowed[0], first, 1), rest
 
     def _span(self) -> jax.Array:
         return jnp.where(self.ceiling > self.floor, self.ceiling - self.floor, jnp.inf)
 
     def _of_allowed(self, values: jax.Array) -> jax.Array:
-        return values if self.allowed is None else jnp.where(self.allowed, values, 0)
+        return values if self.allowed is None else jnp.where(self.allowed[1:], values, 0)
 
 
 def play(

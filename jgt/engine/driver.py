@@ -1,5 +1,6 @@
 """The one loop. It owns stopping, recording and status, for every solver."""
 
+import dataclasses
 import functools
 from typing import Any, NamedTuple
 
@@ -39,7 +40,7 @@ def run(
 
     def stride(now: _Run, _: None) -> tuple[_Run, History]:
         now = _advance(solver, model, tol, now, record)
-        estimate = solver.read(model, now.state)
+        estimate = _void_if_impossible(solver.read(model, now.state))
         return now, History(steps_of(now.state), estimate.marginals, estimate.log_z, now.residual)
 
     history = None
@@ -50,7 +51,7 @@ def run(
         now = _advance(solver, model, tol, now, steps)
     estimate = solver.read(model, now.state)
     return Solution(
-        **vars(estimate),
+        **vars(_void_if_impossible(estimate)),
         status=_status(solver, model, tol, now, estimate),
         steps=steps_of(now.state),
         residual=now.residual,
@@ -58,6 +59,12 @@ def run(
         history=history,
         solver=solver.name,
     )
+
+
+def settle(solver: AnySolver, model: Any, state: Any) -> Any:
+    """The state in which a solver stops by default, for one that finishes another's work."""
+    now = _Run(state, no_residual(steps_of(state)).residual)
+    return _advance(solver, model, solver.default_tol, now, solver.default_steps).state
 
 
 def _advance(solver: AnySolver, model: Any, tol: Any, now: _Run, steps: Any) -> _Run:
@@ -106,13 +113,32 @@ def _loop(steps: int, model: Any, numbers: tuple[AnySolver, Any], now: _Run) -> 
     return jax.lax.while_loop(unfinished, block, (now, jnp.int32(steps)))[0]
 
 
+def _void_if_impossible(estimate: Estimate) -> Estimate:
+    """Marginals given an impossible event are undefined, and must not look like an answer."""
+    if (possible := estimate.possible) is None:
+        return estimate
+
+    def void(name: str, value: float = jnp.nan) -> Any:
+        return jax.tree.map(lambda x: jnp.where(possible, x, value), getattr(estimate, name))
+
+    voided = {name: void(name) for name in ("marginals", "edge_marginals", "factor_marginals")}
+    return dataclasses.replace(estimate, **voided, log_z=void("log_z", -jnp.inf))
+
+
 def _status(solver: AnySolver, model: Any, tol: Any, now: _Run, estimate: Estimate) -> jax.Array:
     status: Any = Status.CONVERGED if solver.is_exact else Status.FIXED_BUDGET
     if tol is not None:
         status = jnp.where(now.residual <= tol, Status.CONVERGED, Status.OUT_OF_STEPS)
+    if estimate.doubt is not None:
+        status = jnp.where(estimate.doubt > 0, estimate.doubt, status)
+    if estimate.possible is not None:
+        status = jnp.where(estimate.possible, status, Status.IMPOSSIBLE)
     # Counts of play stay finite whatever was played, so the inputs are checked as well.
-    # A log potential or a logit may be -inf.
-    leaves = jax.tree.leaves((solver, model, now.state, estimate))
-    floats = [leaf for leaf in leaves if jnp.issubdtype(leaf.dtype, jnp.floating)]
-    finite = jnp.stack([(leaf < jnp.inf).all() for leaf in floats]).all()
+    finite = is_finite((solver, model, now.state, estimate))
     return jnp.where(finite, jnp.int32(status), jnp.int32(Status.NON_FINITE))
+
+
+def is_finite(tree: Any) -> jax.Array:
+    """Whether no leaf holds a NaN or +inf. A log potential or a logit may be -inf."""
+    floats = [leaf for leaf in jax.tree.leaves(tree) if jnp.issubdtype(leaf.dtype, jnp.floating)]
+    return jnp.stack([(leaf < jnp.inf).all() for leaf in floats]).all()

@@ -21,7 +21,11 @@ class Status(enum.IntEnum):
     NON_FINITE = 3
     """The model, the solver or the run held a NaN or an infinity. Do not use the answer."""
     IMPOSSIBLE = 4
-    """The evidence is proven to have probability zero."""
+    """The model with its evidence is proven to have no state of positive probability."""
+    INFEASIBLE = 5
+    """The search found no state of positive probability, though there may be one."""
+    RUNS_DISAGREE = 6
+    """Independent chains differ by more than chance allows, so they have not mixed."""
 
 
 @pytree
@@ -29,18 +33,25 @@ class Estimate:
     """What a solver reads from its state, in the caller's order.
 
     Attributes:
-        marginals: (n, k). For spins, state 0 is -1 and state 1 is +1.
-        edge_marginals: (E, k, k), indexed by the states of each edge's ends as given.
+        marginals: (n, k), padded with zeros. For spins, state 0 is -1 and state 1 is +1.
+        edge_marginals: (E, k, k), indexed by the states of each edge's ends as given. None
+            unless the model is pairwise.
+        factor_marginals: one for each of the model's `tables` or edges, in its shape.
+        possible: False if the model is proven to have no state of positive probability.
         log_z: the natural logarithm of the partition function, or None.
         error: the estimated mean error of the marginals, or None.
+        doubt: a `Status` that the state itself shows, and 0 or None if it shows none.
         log_z_kind: "exact", "estimate", "upper bound", "lower bound" or None. The upper bound
             holds once the run has converged.
     """
 
     marginals: jax.Array
     edge_marginals: jax.Array | None = None
+    factor_marginals: Any = None
+    possible: jax.Array | None = None
     log_z: jax.Array | None = None
     error: jax.Array | None = None
+    doubt: jax.Array | None = None
     log_z_kind: str | None = static(default=None)
 
 

@@ -54,6 +54,10 @@ class Solver(abc.ABC, Generic[Prepared, State]):
     def name(self) -> str:
         return type(self).__name__
 
+    def proves_optimal(self, model: Any) -> bool:
+        """Whether the one-hot marginals of a converged run are a most likely assignment."""
+        return False
+
     @abc.abstractmethod
     def prepare(self, model: Any) -> Prepared:
         """Put a model into the form that this solver works on."""

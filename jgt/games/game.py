@@ -1,6 +1,7 @@
 """The `Game` protocol: all that a learning rule knows about what it plays."""
 
 import abc
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -10,12 +11,24 @@ from jgt.frozen import pytree
 from jgt.games.simplex import complete
 from jgt.graph.layout import Layout, look_up
 
+MARGIN = 40.0
+"""A loss of payoff that makes an action too unlikely for a logit response ever to draw it."""
+
 
 class Payoffs(NamedTuple):
     """The payoff of action 0 (m,), and what each other action gains over it (k - 1, m)."""
 
     baseline: jax.Array
     advantages: jax.Array
+
+
+class Marginals(NamedTuple):
+    """Marginals in the caller's order: the first fields of an `Estimate`."""
+
+    nodes: jax.Array
+    edges: jax.Array | None = None
+    factors: Any = None
+    possible: jax.Array | None = None
 
 
 @pytree
@@ -28,7 +41,8 @@ class Game(abc.ABC):
 
     Attributes:
         floor, ceiling: (N,), bounds on each player's payoff.
-        allowed: (k - 1, N), the actions that each player has, or None if all have all k.
+        allowed: (k, N), the actions that each player has, or None if all have all k. If action 0
+            is missing, its payoff is `MARGIN` or more below the floor.
     """
 
     layout: Layout
@@ -78,25 +92,34 @@ class Game(abc.ABC):
             return jnp.full_like(
                 self.floor, 1 / self.actions, shape=(self.actions - 1, *self.floor.shape)
             )
-        return self.allowed / (1 + self.allowed.sum(axis=0, dtype=self.floor.dtype))
+        return self.allowed[1:] / self.allowed.sum(axis=0, dtype=self.floor.dtype)
 
     def seat(self, marginals: Any) -> jax.Array:
         """Strategies by seat, from (n, k) probabilities in the caller's order."""
-        given = jnp.asarray(marginals, self.floor.dtype)[:, 1:]
-        return given.at[self.layout.nodes].get(mode="fill", fill_value=0).T
+        given = jnp.asarray(marginals, self.floor.dtype)
+        seated = given.at[self.layout.nodes].get(mode="fill", fill_value=0).T
+        if self.allowed is None:
+            return seated[1:]
+        total = (seated * self.allowed).sum(axis=0)
+        return jnp.where(total > 0, seated[1:] * self.allowed[1:] / total, self.uniform())
 
     def unseat(self, strategies: jax.Array) -> jax.Array:
         """(n, k) probabilities in the caller's order, from strategies or actions by seat."""
-        return look_up(complete(strategies.astype(self.floor.dtype)).T, self.layout.seats)
+        seated = complete(strategies.astype(self.floor.dtype))
+        return look_up(
+            (seated if self.allowed is None else seated * self.allowed).T, self.layout.seats
+        )
 
-    def report(
-        self, nodes: jax.Array, links: jax.Array | None = None
-    ) -> tuple[jax.Array, jax.Array | None]:
-        """The marginals that a caller sees, from those of players (n, k) and links (L, k, k).
+    def cliques(self) -> list[tuple[Any, tuple[int, ...]]]:
+        """The groups whose joint play is counted: (a, F) seats, and the shape of their tables."""
+        return [(self.layout.ends, (self.actions, self.actions))]
 
-        Without `links` the players are independent.
+    def report(self, nodes: jax.Array, joints: Sequence[jax.Array] | None = None) -> Marginals:
+        """What a caller sees of the players' marginals (n, k) and the cliques' (k_1, ..., F).
+
+        Without `joints` the players are independent.
         """
-        return nodes, links
+        return Marginals(nodes, joints[0].transpose(2, 0, 1) if joints else None)
 
     def potential(self, nodes: jax.Array) -> jax.Array | None:
         """The expected potential under independent (n, k) play, if the game has one."""

@@ -51,8 +51,16 @@ def draw(strategies: jax.Array, uniforms: jax.Array) -> jax.Array:
     """An action from each strategy, given one uniform number in (0, 1) for each."""
     if len(strategies) == 1:
         return uniforms < strategies
-    reached = uniforms < jnp.cumsum(strategies, axis=0)
-    return jnp.concatenate([reached[:1], reached[1:] & ~reached[:-1]])
+    # What rounding leaves of the total must not go to action 0, which may be forbidden.
+    sums = jnp.cumsum(strategies, axis=0)
+    reached = (uniforms < sums) | (sums >= 1 - 2 * len(sums) * jnp.finfo(sums.dtype).eps)
+    return jax.nn.one_hot((~reached).sum(axis=0, dtype=jnp.int32), len(sums), axis=0, dtype=bool)
+
+
+def numbered(actions: jax.Array) -> jax.Array:
+    """The numbers of actions, from 0 to k - 1."""
+    numbers = jnp.arange(1, len(actions) + 1, dtype=jnp.int32)
+    return sum_actions(jnp.where(actions, numbers.reshape(-1, *[1] * (actions.ndim - 1)), 0))
 
 
 def best_action(advantages: jax.Array) -> jax.Array:

@@ -4,7 +4,8 @@ import numpy as np
 import scipy.sparse
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from jgt.graph.graph import Graph, per_graph
+from jgt.graph.graph import Graph
+from jgt.graph.structure import per_graph
 from jgt.graph.sweeps import breadth_first
 
 _NEARLY_EVEN = 0.97

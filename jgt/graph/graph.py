@@ -1,16 +1,16 @@
 """The structure of a pairwise model."""
 
 import functools
-import hashlib
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
 from jgt.checks import index_array, whole_number
+from jgt.graph.structure import Structure, distinct_rows, per_graph
 
 
-class Graph:
+class Graph(Structure):
     """An undirected graph on `size` nodes, which compares and hashes by its content.
 
     Attributes:
@@ -25,17 +25,10 @@ class Graph:
             raise ValueError(f"edges must have shape (E, 2), not {edges.shape}")
         self.size = size
         self.edges = np.ascontiguousarray(edges.reshape(-1, 2))
-        self.edges.flags.writeable = False
         heads, tails = self.edges.T
         for loop in np.flatnonzero(heads == tails)[:1]:
             raise ValueError(f"edges[{loop}] joins variable {heads[loop]} to itself")
-        self._digest = size, hashlib.sha256(self.edges.tobytes()).digest()
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Graph) and self._digest == other._digest
-
-    def __hash__(self) -> int:
-        return hash(self._digest)
+        super().__init__(size, self.edges)
 
     def __repr__(self) -> str:
         return f"Graph({self.size} nodes, {len(self.edges)} edges)"
@@ -55,24 +48,22 @@ class Graph:
         ends = self.links.T.ravel(), self.links.T[::-1].ravel()
         return scipy.sparse.csr_array((numbers, ends), shape=(self.size, self.size))
 
+    def link_between(self, heads: np.ndarray, tails: np.ndarray) -> np.ndarray:
+        """The number of the link that joins each pair of nodes, and L where there is none."""
+        numbers = self.adjacency[heads, tails] if len(heads) else np.zeros(0, np.int32)
+        return np.asarray((numbers - 1) % (len(self.links) + 1))
+
     @property
     def degrees(self) -> np.ndarray:
         return np.diff(self.adjacency.indptr)
 
 
-# Tables that follow from a graph are kept for the last few graphs, so that models which are
-# built apart on one graph share them.
-per_graph = functools.lru_cache(maxsize=16)
-
-
 @per_graph
 def _distinct(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
-    heads, tails = graph.edges.T.astype(np.int64)
-    pairs = np.minimum(heads, tails) * graph.size + np.maximum(heads, tails)
-    _, first, inverse = np.unique(pairs, return_index=True, return_inverse=True)
-    is_first = np.zeros(len(pairs), bool)
-    is_first[first] = True
-    return graph.edges[is_first], (np.cumsum(is_first, dtype=np.int32) - 1)[first[inverse]]
+    heads, tails = graph.edges.T
+    pairs = np.stack([np.minimum(heads, tails), np.maximum(heads, tails)])
+    first, link_of_edge = distinct_rows(pairs.T)
+    return graph.edges[first], link_of_edge
 
 
 def grid_edges(shape: int | tuple[int, ...], periodic: bool = False) -> np.ndarray:

@@ -6,7 +6,7 @@ sequential play it also holds one colour only. A node's place in the new order i
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +14,8 @@ import numpy as np
 
 from jgt.frozen import pytree, static
 from jgt.graph.colouring import colours
-from jgt.graph.graph import Graph, per_graph
+from jgt.graph.graph import Graph
+from jgt.graph.structure import per_graph
 
 # Starting a kernel costs about as much as reading this many neighbour slots.
 _KERNEL_COST = 256
@@ -93,6 +94,36 @@ def layout(graph: Graph, sequential: bool, dense: bool = True) -> Layout:
     return Layout(tuple(stacks), seats, nodes, seats[graph.links.T], sequential)
 
 
+class Pools(NamedTuple):
+    """Nodes in buckets of similar degree, each with a table of the items that its nodes own.
+
+    Attributes:
+        seats, nodes: (n,), each node's seat and each seat's node.
+        slots: for each bucket (width, size). Empty slots hold the number of items.
+    """
+
+    seats: Any
+    nodes: Any
+    slots: list[Any]
+
+
+def pools(owners: np.ndarray, size: int) -> Pools:
+    """Arrange items by their `owners`, which are nodes from 0 to `size` - 1."""
+    degrees = np.bincount(owners, minlength=size)
+    items, firsts = (
+        np.append(np.argsort(owners, kind="stable"), [len(owners)]),
+        np.cumsum(degrees) - degrees,
+    )
+    buckets, tables = _degree_buckets(degrees), []
+    for nodes in buckets:
+        slots = np.arange(max(degrees[nodes].max(), 1))[:, None]
+        tables.append(
+            items[np.where(slots < degrees[nodes], firsts[nodes] + slots, -1)].astype(np.int32)
+        )
+    nodes = np.concatenate(buckets).astype(np.int32)
+    return Pools(np.argsort(nodes).astype(np.int32), nodes, tables)
+
+
 def _degree_buckets(degrees: np.ndarray) -> list[np.ndarray]:
     """Nodes by powers of two of their degree, merged where padding is the cheaper choice."""
     octaves = np.ceil(np.log2(np.maximum(degrees, 1)))
@@ -163,6 +194,13 @@ def look_up(array: jax.Array, index: Any) -> jax.Array:
 def add_at(array: jax.Array, index: Any, values: jax.Array) -> jax.Array:
     """`array.at[index].add(values)`, likewise."""
     return array.at[index].add(values, mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def block_of(stacked: jax.Array, block: jax.Array | int) -> jax.Array:
+    """One block's part of a stack's array."""
+    return jax.lax.dynamic_index_in_dim(  # type: ignore[no-any-return]
+        stacked, block, keepdims=False, allow_negative_indices=False
+    )
 
 
 def over_slots(

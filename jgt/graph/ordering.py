@@ -1,8 +1,9 @@
 """Orders in which to eliminate the nodes of a graph.
 
-Eliminating a node joins its remaining neighbours to each other. An order's *width* is the most
-neighbours that any node has on its turn. Breadth-first sweeps are best on lattices (width d on a
-d x d grid), and greedy orders on irregular graphs, so both are tried.
+Eliminating a node joins its remaining neighbours to each other. An order's *width* is log2 of the
+most joint states that a node's neighbours have on its turn: their number, if all are binary.
+Breadth-first sweeps are best on lattices (width d on a d x d grid), and greedy orders on irregular
+graphs, so both are tried.
 """
 
 import heapq
@@ -17,55 +18,63 @@ import scipy.sparse
 from jgt.graph.graph import Graph
 from jgt.graph.sweeps import breadth_first
 
-_GREEDY_TRIALS = 6
+_GREEDY_TRIALS = 24
+# Trials that all pass the limit on the width stop after this many.
+_FAILED_TRIALS = 4
+# An order serves many runs, so a trial is worth this many entries a node, though it costs more.
+_TRIAL_COST = 2000
 # A search on a larger graph begins with a piece of this size, so that it gives up quickly.
 _PIECE = 2000
 
 
 class Order(NamedTuple):
-    """An order, its width, and the entries in all its cliques' tables if nodes have two states."""
+    """An order, its width, and the entries in all its cliques' tables."""
 
     entries: float
-    width: int
+    width: float
     nodes: list[int]
 
 
-def elimination_order(graph: Graph, widest: int) -> Order:
-    """The cheapest order found. If none is within `widest`, a sweep and a bound on its width."""
-    sweeps = sorted(_sweeps(graph.adjacency), key=lambda sweep: sweep[:2])
-    best = sweeps[0]
-    if best.width <= 3:
+def elimination_order(graph: Graph, widest: float, bits: np.ndarray | None = None) -> Order:
+    """The cheapest order found. If none is within `widest`, a sweep and a bound on its width.
+
+    `bits` is log2 of each node's number of states, by default 1. The search is seeded, so it
+    always finds the same order.
+    """
+    bits = np.ones(graph.size) if bits is None else bits
+    best = min(_sweeps(graph.adjacency, bits))
+    if best.width <= min(3, widest):
         return best
     piece = _PIECE
     while best.width > widest and piece < graph.size:
         nodes = best.nodes[-piece:]
-        part = graph.adjacency[nodes][:, nodes]
-        if min(sweep.width for sweep in _sweeps(part)) > widest and not _greedy(part, widest, 0):
+        part = graph.adjacency[nodes][:, nodes], bits[nodes]
+        if min(sweep.width for sweep in _sweeps(*part)) > widest and not _greedy(*part, widest, 0):
             return best
         piece *= 8
     for trial in range(_GREEDY_TRIALS if graph.size <= _PIECE else 1):
-        # Past this point, more trials would take longer than the elimination itself.
-        if trial and best.entries < 2000 * graph.size:
+        hopeless = best.width > widest and trial >= _FAILED_TRIALS
+        if hopeless or best.entries < trial * _TRIAL_COST * graph.size:
             break
-        found = _greedy(graph.adjacency, min(widest, best.width + 1), trial)
+        found = _greedy(graph.adjacency, bits, min(widest, best.width + bits.max()), trial)
         if found and (best.width > widest or found.entries < best.entries):
             best = found
     return best
 
 
-def _sweeps(adjacency: scipy.sparse.csr_array) -> Iterator[Order]:
+def _sweeps(adjacency: scipy.sparse.csr_array, bits: np.ndarray) -> Iterator[Order]:
     """Breadth-first orders from the rim of each component, forwards and backwards."""
     order = breadth_first(adjacency)
     for mirrored in (False, True):
         # The last node of one search is far from the centre, and roots the next.
         order = breadth_first(adjacency, order[::-1], mirrored)
         for nodes in (order, order[::-1]):
-            front = _front(adjacency, nodes)
-            entries = np.exp2(np.minimum(front, 500) + 1.0).sum()
-            yield Order(float(entries), int(front.max()), nodes.tolist())
+            front = _front(adjacency, bits, nodes)
+            entries = np.exp2(np.minimum(front, 500) + bits[nodes]).sum()
+            yield Order(float(entries), round(float(front.max()), 6), nodes.tolist())
 
 
-def _front(adjacency: scipy.sparse.csr_array, nodes: np.ndarray) -> np.ndarray:
+def _front(adjacency: scipy.sparse.csr_array, bits: np.ndarray, nodes: np.ndarray) -> np.ndarray:
     """After each turn, the nodes that are left and touch an eliminated one: a bound on width."""
     turn = np.empty(len(nodes), np.int64)
     turn[nodes] = np.arange(len(nodes))
@@ -73,32 +82,43 @@ def _front(adjacency: scipy.sparse.csr_array, nodes: np.ndarray) -> np.ndarray:
     linked = np.flatnonzero(np.diff(adjacency.indptr))
     firsts = np.minimum.reduceat(turn[adjacency.indices], adjacency.indptr[linked])
     touched[linked] = np.minimum(firsts, turn[linked])
-    return np.cumsum(np.bincount(touched, minlength=len(nodes)) - 1)
+    return np.cumsum(np.bincount(touched, bits, len(nodes)) - bits[nodes])
 
 
-def _greedy(adjacency: scipy.sparse.csr_array, widest: int, seed: int) -> Order | None:
-    """Always eliminate the node that adds the fewest edges; None if that passes `widest`."""
+def _greedy(
+    adjacency: scipy.sparse.csr_array, bits: np.ndarray, widest: float, seed: int
+) -> Order | None:
+    """Always eliminate the node that adds the fewest edges; None if that passes `widest`.
+
+    Ties fall at random. After the first trial, so do near ties.
+    """
     starts, flat = adjacency.indptr.tolist(), adjacency.indices.tolist()
     around = [set(flat[a:b]) for a, b in itertools.pairwise(starts)]
-    chance = random.Random(seed).random
+    chance, noise, bits_of = (
+        random.Random(seed).random,
+        0.15 * (seed % 4),
+        bits.tolist().__getitem__,
+    )
+    most = widest / bits.min(initial=np.inf, where=bits > 0)
 
-    def rank(node: int) -> tuple[int, float, int] | None:
+    def rank(node: int) -> tuple[float, float, int] | None:
         near = around[node]
-        if len(near) > widest:
+        if len(near) > most or (front := sum(map(bits_of, near))) > widest + 1e-9:
             return None
         missing = len(near) * (len(near) - 1) - sum(len(near & around[other]) for other in near)
-        return missing, chance(), node
+        return missing * (1 + noise * chance()), (seed % 2) * front + chance(), node
 
     ranks = [rank(node) for node in range(len(around))]
     queue = sorted(filter(None, ranks))
-    nodes, entries, width = [], 0.0, 0
+    nodes, entries, width = [], 0.0, 0.0
     while queue:
         entry = heapq.heappop(queue)
         if ranks[node := entry[2]] is not entry:
             continue
         near, ranks[node] = around[node], None
         nodes.append(node)
-        entries, width = entries + 2.0 ** (len(near) + 1), max(width, len(near))
+        front = sum(map(bits_of, near))
+        entries, width = entries + 2.0 ** (front + bits_of(node)), max(width, front)
         for other in near:
             around[other].discard(node)
         changed = set(near)

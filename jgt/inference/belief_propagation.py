@@ -10,37 +10,33 @@ from jgt.checks import check_interval
 from jgt.engine.solution import Estimate
 from jgt.engine.solver import Info, Solver
 from jgt.frozen import pytree
-from jgt.games.simplex import entropy, logits_of
+from jgt.games.arithmetic import Logs, expectation, finite, normalised
+from jgt.games.factors import Factors, outer
+from jgt.games.simplex import entropy
 from jgt.graph.appearance import appearance_probabilities
-from jgt.graph.layout import layout, look_up
-from jgt.inference.messages import (
-    LogOdds,
-    Network,
-    Odds,
-    Slots,
-    flatten,
-    odds_are_safe,
-    slot_tables,
-)
-from jgt.models.ising import Ising
-from jgt.models.spins import SPINS, spin_game
+from jgt.inference.messages.factors import factor_network
+from jgt.inference.messages.network import Beliefs, Network
+from jgt.inference.messages.spins import spin_network
+from jgt.models.field import Field
+from jgt.models.model import Model
 
 
 class Messages(NamedTuple):
-    """The steps taken, and the log odds in every slot."""
+    """The steps taken, and the log messages in their network's form."""
 
     step: jax.Array
-    messages: Slots
+    messages: Any
 
 
 @pytree
 class BeliefPropagation(Solver[Network, Messages]):
     """`bp`: sum-product with simultaneous updates, from uniform messages.
 
-        m_ij(x_j) ~ sum over x_i of exp(w_ij x_i x_j) belief_i(x_i) / m_ji(x_i)
+        m_fi(x_i) ~ sum over f's other variables of exp(f(x)) prod_j belief_j(x_j) / m_fj(x_j)
 
     It is exact on forests. `log_z` is the Bethe estimate (Yedidia, Freeman and Weiss, 2005).
-    The residual is the largest change that an undamped update would make to a message's log odds.
+    The residual is the largest change that an undamped update would make to a log message.
+    Hard zeros are exact, and if they leave a variable no state, the status is `IMPOSSIBLE`.
 
     Attributes:
         damping: the share of the old log message that is kept, in [0, 1). 0.5 is the fastest.
@@ -70,13 +66,12 @@ class BeliefPropagation(Solver[Network, Messages]):
     def log_z_kind(self) -> str:
         return "estimate"
 
-    def link_weights(self, model: Ising) -> jax.Array | None:
+    def link_weights(self, model: Model) -> jax.Array | None:
         """Each link's share rho of the entropy; None for all ones."""
         return None
 
-    def prepare(self, model: Ising) -> Network:
-        game = spin_game(model.field(), layout(model.graph, sequential=False, dense=False))
-        return Network(game, *slot_tables(model.graph), self.link_weights(model))
+    def prepare(self, model: Model) -> Network:
+        return network(model, self.link_weights(model), maximise=False)
 
     def init(
         self,
@@ -86,46 +81,31 @@ class BeliefPropagation(Solver[Network, Messages]):
         steps: int | None = None,
         start: jax.Array | None = None,
     ) -> Messages:
-        # Each node sends what it would if its cavity were its starting strategy.
-        game, logs = model.game, LogOdds(model)
-        messages = [jnp.zeros_like(strengths) for _, strengths, _ in logs.stacks]
-        if start is not None:
-            cavities = jnp.clip(logits_of(game.seat(start))[0], -80, 80)
-            held = zip(game.layout.stacks, messages, logs.stacks, strict=True)
-            messages = [logs.send(cavities[s.start : s.stop], m, w) for s, m, (_, w, _) in held]
-        return Messages(jnp.zeros((), jnp.int32), messages)
+        return Messages(jnp.zeros((), jnp.int32), model.start(start))
 
     def step(self, model: Network, state: Messages) -> tuple[Messages, Info]:
-        logs = LogOdds(model, self.damping)
-        messages = logs.update(state.messages, logs.receive(state.messages))
-        return Messages(state.step + 1, messages), _residual(model, messages)
+        messages = model.update(state.messages, self.damping)
+        return Messages(state.step + 1, messages), Info(model.residual(messages))
 
     def advance(self, model: Network, state: Messages, count: Any) -> tuple[Messages, Info]:
-        messages = jax.lax.cond(
-            jnp.all(self.damping == 0.5) & odds_are_safe(model, state.messages),
-            lambda: Odds(model).repeat(state.messages, count),
-            lambda: LogOdds(model, self.damping).repeat(state.messages, count),
-        )
-        return Messages(state.step + count, messages), _residual(model, messages)
+        messages = model.repeat(state.messages, self.damping, count)
+        return Messages(state.step + count, messages), Info(model.residual(messages))
 
     def read(self, model: Network, state: Messages) -> Estimate:
-        game, field = model.game, model.game.field
-        pools = [pooled for _, pooled in LogOdds(model).receive(state.messages)]
-        beliefs = 2 * game.biases + jnp.concatenate(pools)
-        nodes = jax.nn.sigmoid(look_up(beliefs, game.layout.seats)[:, None] * SPINS)
-
-        rho = jnp.broadcast_to(1.0 if model.rho is None else model.rho, field.couplings.shape)
-        incoming = look_up(flatten(state.messages), model.slots[::-1])
-        cavities = look_up(beliefs, game.layout.ends) - incoming
-        heads, tails = cavities[..., None] * SPINS / 2
-        # Shifted before the small terms join it, so that a strong coupling does not drown them.
-        tables = (field.tables - field.tables.max(axis=(1, 2), keepdims=True)) / rho[:, None, None]
-        links = jax.nn.softmax(tables + heads[:, :, None] + tails[:, None, :], axis=(1, 2))
-
+        field, beliefs = model.field, model.beliefs(state.messages)
+        nodes, joints = normalised(beliefs.nodes, (1,)), []
         own = entropy(nodes).sum(axis=1)
-        shared = own[field.links].sum(axis=1) - entropy(links).sum(axis=(1, 2))
-        log_z = field.expected_score(nodes, links) + own.sum() - (rho * shared).sum()
-        return Estimate(*field.report(nodes, links), log_z, log_z_kind=self.log_z_kind)
+        large, small = field.constant + expectation(nodes, field.unaries).sum(1).sum(), own.sum()
+        groups = zip(field.groups, beliefs.cavities, field.per_group(model.rho), strict=True)
+        for group, cavities, rho in groups:
+            # Shifted before the small terms join it, so that a strong coupling does not drown them.
+            group, top = group.shifted()
+            group = group.scaled(1 / rho)
+            shared = _energy_and_entropy(group, cavities) - own[group.scopes].sum(axis=0)
+            large, small = large + top.sum(), small + (rho * shared).sum()
+            joints.append(normalised(group.tables + outer(cavities, jnp.add), group.axes))
+        marginals = field.report(nodes, joints)._replace(possible=is_possible(field, beliefs))
+        return Estimate(*marginals, large + small, log_z_kind=self.log_z_kind)
 
 
 @pytree
@@ -163,23 +143,37 @@ class TreeReweighted(BeliefPropagation):
     def log_z_kind(self) -> str:
         return "upper bound" if self.rho is None else "estimate"
 
-    def link_weights(self, model: Ising) -> jax.Array:
-        graph = model.graph
+    def link_weights(self, model: Model) -> jax.Array:
+        model.require_pairs(self.name)
+        graph, edges = model.cliques.graph, model.edges
         if self.rho is None:
-            return jnp.asarray(appearance_probabilities(graph), model.weights.dtype)
-        rho = jnp.asarray(self.rho, model.weights.dtype)
-        if rho.shape not in ((), model.weights.shape):
-            raise ValueError(f"rho has shape {rho.shape}, but there are {len(graph.edges)} edges")
-        return rho[np.unique(graph.link_of_edge, return_index=True)[1]] if rho.ndim else rho
+            return jnp.asarray(appearance_probabilities(graph), model.offset.dtype)
+        rho = jnp.asarray(self.rho, model.offset.dtype)
+        if rho.shape not in ((), (len(edges),)):
+            raise ValueError(f"rho has shape {rho.shape}, but there are {len(edges)} edges")
+        if not rho.ndim:
+            return rho
+        return rho[
+            np.unique(graph.link_between(*edges.T), return_index=True)[1][: len(graph.links)]
+        ]
 
 
-def _residual(network: Network, messages: Slots) -> Info:
-    """The largest undamped change of a message, beyond what rounding alone can cause."""
-    logs, excess = LogOdds(network), []
-    received = logs.receive(messages)
-    held = zip(messages, logs.update(messages, received), received, logs.stacks, strict=True)
-    for old, new, (incoming, _), (bias, _, rho) in held:
-        terms = 1 + jnp.abs(bias) + logs.pool(jnp.abs(incoming), rho) + jnp.abs(old)
-        change = jnp.abs(new - old) - 4 * jnp.finfo(old.dtype).eps * terms
-        excess.append(change.max(axis=(0, 1), initial=0))
-    return Info(jnp.stack(excess).max(axis=0))
+def network(model: Model, rho: jax.Array | None, maximise: bool) -> Network:
+    """Prepare a model for passing messages."""
+    if model.is_spin_model:
+        return spin_network(model.field(centred=True), model.cliques.graph, rho, maximise)
+    return factor_network(model.field(), model.cliques, rho, maximise)
+
+
+def is_possible(field: Field, beliefs: Beliefs) -> jax.Array:
+    """A message kills only states that no assignment of positive probability has."""
+    return (field.constant != -jnp.inf) & (beliefs.nodes != -jnp.inf).any(axis=1).all()
+
+
+def _energy_and_entropy(group: Factors, cavities: list[jax.Array]) -> jax.Array:
+    """(F,), E[log potential] + entropy under the factors' beliefs, without forming those."""
+    logs = list(map(jnp.add, cavities, group.send(Logs(), cavities)))
+    terms = (
+        expectation(normalised(x, (0,)), cavity) for x, cavity in zip(logs, cavities, strict=True)
+    )
+    return finite(Logs().total(logs[0], (0,))) - sum(term.sum(axis=0) for term in terms)

@@ -5,31 +5,26 @@ from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
-from jgt.checks import check_interval
+from jgt.checks import check_interval, is_traced
 from jgt.engine.solution import Estimate
 from jgt.engine.solver import DirectSolver, NoState
 from jgt.frozen import pytree, static
-from jgt.graph.graph import Graph, per_graph
-from jgt.graph.ordering import elimination_order
-from jgt.inference.contractions import contraction_tree
-from jgt.inference.plan import LARGEST_ARENA, Plan, Planner
-from jgt.inference.sum_product import sum_product
-from jgt.models.ising import Ising
-from jgt.models.spins import Field
-
-# An entry has a value and a weight, both in float64.
-_ENTRY_BYTES = 16
-# At least this many tables of the largest size are alive at once.
-_LIVE_TABLES = 2
+from jgt.graph.structure import Vector
+from jgt.inference.elimination.assignments import assignments
+from jgt.inference.elimination.slicing import Job, Strategy, is_cheap, strategy
+from jgt.inference.elimination.sum_product import sum_product
+from jgt.models.field import Field
+from jgt.models.model import Model
 
 
 class TooWideError(ValueError):
-    """Exact inference on this graph would need more memory than it may use."""
+    """Exact inference on this model would need more memory or time than it may use."""
 
 
 @pytree
-class Exact(DirectSolver[tuple[Field, Plan]]):
+class Exact(DirectSolver[tuple[Field, Job]]):
     """`exact`: marginals and log Z by variable elimination, in time exponential in the width.
 
     It computes in float64 whatever JAX's default, and falls back on logarithms for a model whose
@@ -37,7 +32,10 @@ class Exact(DirectSolver[tuple[Field, Plan]]):
     memory than one model. Reverse-mode gradients of all results work.
 
     Attributes:
-        memory: the most bytes for tables. A wider model raises `TooWideError` before it allocates.
+        memory: the most bytes for tables. A wider model is sliced: solved once for each joint
+            state of a few variables.
+        work: the most table entries in all slices; a CPU gets through some 10^8 a second. Past
+            that, the model raises `TooWideError` before it allocates.
 
     >>> import jgt
     >>> solution = jgt.solve(jgt.ising([(0, 1)], [1.0], [0.3, 0.0]), jgt.Exact())
@@ -46,55 +44,78 @@ class Exact(DirectSolver[tuple[Field, Plan]]):
     """
 
     memory: float = static(default=4 * 2**30)
+    work: float = static(default=2**35)
 
     is_exact: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         check_interval("memory", self.memory, "(0, inf)")
+        check_interval("work", self.work, "[1, inf)")
 
     @property
     def name(self) -> str:
         return "exact"
 
-    def fits(self, model: Ising) -> bool:
-        """Whether elimination can solve this model within `memory`."""
-        return isinstance(_plan(model.graph, self.memory), Plan)
+    def fits(self, model: Model) -> bool:
+        """Whether elimination can solve this model within `memory` and `work`."""
+        return self._strategy(model).refusal is None
 
-    def prepare(self, model: Ising) -> tuple[Field, Plan]:
-        plan = _plan(model.graph, self.memory)
-        if isinstance(plan, str):
-            raise TooWideError(f"{plan}; use an approximate solver, such as bp, trw or gs")
-        return model.field(), plan
+    def prepare(self, model: Model) -> tuple[Field, Job]:
+        return model.field(), self.job(model, traced=False)
 
-    def read(self, model: tuple[Field, Plan], state: NoState) -> Estimate:
-        field, plan = model
+    def job(self, model: Model, traced: bool) -> Job:
+        """The plan for marginals, or with `traced` for assignments."""
+        chosen = self._strategy(model)
+        if chosen.refusal:
+            others = "max_product or anneal" if traced else "bp or gs"
+            raise TooWideError(f"{chosen.refusal}; use an approximate solver, such as {others}")
+        return chosen.job(traced)
+
+    def read(self, model: tuple[Field, Job], state: NoState) -> Estimate:
+        field, job = model
         # Under a caller's jit the plan is a constant, which XLA would fold at great length.
-        plan = jax.lax.optimization_barrier(plan)
-        log_z, (nodes, links) = sum_product(plan, (field.unaries, field.tables))
-        log_z += field.constant
-        return Estimate(*field.report(nodes, links), log_z, jnp.zeros_like(log_z), "exact")
+        log_z, flat = sum_product(jax.lax.optimization_barrier(job), field.flat())
+        shapes = [field.unaries.shape, *((*group.shape, group.count) for group in field.groups)]
+        parts = jnp.split(flat[1:], np.cumsum(list(map(math.prod, shapes[:-1]))))
+        nodes, *joints = map(jnp.reshape, parts, shapes)
+        marginals = field.report(nodes, joints)._replace(possible=log_z != -jnp.inf)
+        return Estimate(*marginals, log_z, jnp.zeros_like(log_z), log_z_kind="exact")
+
+    def _strategy(self, model: Model) -> Strategy:
+        """A cheap model is not pruned, so that one program serves all its evidence."""
+        live = None
+        if not model.free and not is_cheap(model.cliques):
+            live = _live_states(model)
+        return strategy(model.cliques, live, self.memory, self.work)
 
 
-@per_graph
-def _plan(graph: Graph, memory: float) -> Plan | str:
-    """The plan for a graph, or the reason that there is none."""
-    room = min(memory / _ENTRY_BYTES, LARGEST_ARENA)
-    widest = math.floor(math.log2(room / _LIVE_TABLES))
-    order = elimination_order(graph, max(widest, 0))
-    log_entries = order.width + math.log2(_LIVE_TABLES)
-    if order.width <= widest:
-        sizes, scopes = [2] * graph.size, [[v] for v in range(graph.size)] + graph.links.tolist()
-        planner = Planner(sizes, scopes, contraction_tree(sizes, scopes, order.nodes))
-        if planner.arena <= room:
-            return planner.plan()
-        log_entries = math.log2(planner.arena)
-    needed = _scientific((log_entries + math.log2(_ENTRY_BYTES)) * math.log10(2))
-    return (
-        f"this graph is too wide for exact inference: the best order found has width {order.width}"
-        f" and needs about {needed} bytes, over the limit of {room * _ENTRY_BYTES:.1e}"
-    )
+@pytree
+class MaxElimination(Exact):
+    """Elimination with maxima for sums. Its one-hot marginals hold a most likely assignment."""
+
+    is_smooth: ClassVar[bool] = False
+
+    def proves_optimal(self, model: Model) -> bool:
+        return True
+
+    def prepare(self, model: Model) -> tuple[Field, Job]:
+        return model.field(), self.job(model, traced=True)
+
+    def read(self, model: tuple[Field, Job], state: NoState) -> Estimate:
+        field, job = model
+        states, possible = assignments(jax.lax.optimization_barrier(job), field.flat(), None, 1)
+        nodes = jax.nn.one_hot(states[0], field.unaries.shape[1])
+        return Estimate(*field.report(nodes)._replace(possible=possible))
 
 
-def _scientific(log10: float) -> str:
-    """A number from its logarithm, which may be far beyond a float."""
-    return f"{10 ** (log10 % 1):.1f}e+{math.floor(log10):02d}"
+def _live_states(model: Model) -> Vector:
+    """(n, k), the states that evidence and zeros leave, as far as that can be known by now.
+
+    An observed variable whose state cannot be read yet has state 0 in its place.
+    """
+    if not model.batch_shape and not is_traced([model]):
+        with jax.ensure_compile_time_eval():
+            return Vector(model.field().allowed)
+    fixed = model.evidence.fixed
+    sizes = model.sizes if fixed is None else np.where(fixed.values, 1, model.sizes)
+    return Vector(np.arange(model.shape[1]) < sizes[:, None])

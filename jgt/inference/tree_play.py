@@ -5,6 +5,7 @@ from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jgt.engine.noise import START, key_at, stream
 from jgt.engine.solution import Estimate
@@ -12,9 +13,9 @@ from jgt.engine.solver import Info, Solver, no_residual
 from jgt.frozen import pytree, static
 from jgt.graph.forests import heaviest_forest
 from jgt.graph.layout import look_up
-from jgt.inference.tree_map import best_on_forest
-from jgt.models.ising import Ising
-from jgt.models.spins import Field
+from jgt.inference.tree_map import best_on_forest, link_tables
+from jgt.models.field import Field
+from jgt.models.model import Model
 
 TreeRule = Callable[[jax.Array], jax.Array]
 TREE_RULES: dict[str, TreeRule] = {"max": jnp.positive, "min": jnp.negative, "abs": jnp.abs}
@@ -50,6 +51,9 @@ class TreePlay(Solver[Field, Rounds]):
     model cut down to it. The marginals are the frequencies of the assignments, the first
     included. A round costs about E log n. There is no guarantee of accuracy.
 
+    With k states, w_ij x_i x_j stands for a link's table less the means of its rows and columns,
+    which stay with the variables. A hard zero counts as a large finite penalty.
+
     Attributes:
         concept: with "ce", a round adds to mu only on the drawn forest; with "msne", everywhere.
         rule: what the tree player maximises, from the weights w mu: "max" (the thesis's text),
@@ -79,8 +83,9 @@ class TreePlay(Solver[Field, Rounds]):
     def name(self) -> str:
         return f"fp_{self.concept}"
 
-    def prepare(self, model: Ising) -> Field:
-        return model.field()
+    def prepare(self, model: Model) -> Field:
+        model.require_pairs(self.name)
+        return model.field(centred=True)
 
     def init(
         self,
@@ -91,10 +96,10 @@ class TreePlay(Solver[Field, Rounds]):
         start: jax.Array | None = None,
     ) -> Rounds:
         seed = stream(self.required(key))
-        logits = jnp.zeros_like(model.unaries) if start is None else jnp.log(start)
+        logits = model.support.T + (0 if start is None else jnp.log(start + 1e-30))
         first = _observe(model, jax.random.categorical(key_at(seed, START), logits))
         horizon = self.default_steps if steps is None else max(steps, 1)
-        trees = jnp.zeros((horizon, -(-len(model.links) // 8)), jnp.uint8)
+        trees = jnp.zeros((horizon, -(-len(first[0]) // 8)), jnp.uint8)
         return Rounds(jnp.zeros((), jnp.int32), seed, trees, *first)
 
     def extend(self, state: Rounds, steps: int) -> Rounds:
@@ -108,7 +113,7 @@ class TreePlay(Solver[Field, Rounds]):
         weights = rule(_units(model) * state.agreement / played)
         # Weights that differ by rounding alone must tie.
         weights = jax.lax.reduce_precision(weights, jnp.finfo(weights.dtype).nexp, 18)
-        tree = heaviest_forest(model.links, weights, size, for_tree)
+        tree = heaviest_forest(link_tables(model)[0], weights, size, for_tree)
         trees = state.trees.at[state.step].set(jnp.packbits(tree), mode="drop")
 
         row = trees[jax.random.randint(for_draw, (), 0, played)]
@@ -126,21 +131,23 @@ class TreePlay(Solver[Field, Rounds]):
     def read(self, model: Field, state: Rounds) -> Estimate:
         """The frequencies of play; NaN if more rounds were played than `init` made room for."""
         count = jnp.where(state.step <= len(state.trees), state.step + 1.0, jnp.nan)
-        return Estimate(
-            *model.report(state.states.T / count, state.pairs.transpose(2, 0, 1) / count)
-        )
+        ends = np.cumsum([group.count for group in model.groups])
+        parts = zip(jnp.split(state.pairs / count, ends[:-1], axis=2), model.groups, strict=True)
+        joints = [pairs[: group.shape[0], : group.shape[1]] for pairs, group in parts]
+        return Estimate(*model.report(state.states.T / count, joints))
 
 
 def _units(field: Field) -> jax.Array:
     """The largest payoff of each link."""
-    return jnp.abs(field.tables).max(axis=(1, 2))
+    return jnp.abs(link_tables(field)[1]).max(axis=(1, 2))
 
 
 def _observe(field: Field, assignment: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
     """What one assignment adds to the `agreement`, `states` and `pairs` of the state."""
     k, units = field.unaries.shape[1], _units(field)
-    heads, tails = look_up(assignment, field.links.T)
+    links, tables = link_tables(field)
+    heads, tails = look_up(assignment, links.T)
     pairs = jax.nn.one_hot(heads * k + tails, k * k, axis=0, dtype=jnp.int32).reshape(k, k, -1)
-    payoffs = look_up(field.tables, (jnp.arange(len(units)), heads, tails))
+    payoffs = look_up(tables, (jnp.arange(len(units)), heads, tails))
     states = jax.nn.one_hot(assignment, k, axis=0, dtype=jnp.int32)
     return payoffs / jnp.where(units > 0, units, 1), states, pairs

@@ -1,28 +1,69 @@
-"""Reading a model in whichever format its file has."""
+"""Reading and writing a model in whichever format its file has."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 
-from jgt.io import uai
-from jgt.models.ising import Ising
+from jgt.io import bif, libdai, maxcut, uai
+from jgt.io.text import FilePath, FormatError, uncompressed, write_text
+from jgt.io.uai_evidence import read_evidence
+from jgt.models.model import Model, stack
 
-FORMATS = {"uai": uai.read_model}
+READERS: dict[str, Callable[[FilePath], Model]] = {
+    "uai": uai.read_model,
+    "fg": libdai.read_model,
+    "libdai": libdai.read_model,
+    "bif": bif.read_model,
+    "maxcut": maxcut.read_model,
+    "gset": maxcut.read_model,
+    "biqmac": maxcut.read_model,
+}
+_WRITERS = {"uai": uai.model_text, "fg": libdai.model_text, "libdai": libdai.model_text}
 
 
 def read(
-    path: str | os.PathLike[str],
-    evidence: str | os.PathLike[str] | Mapping[int, int] | None = None,
-    format: str | None = None,
-) -> Ising:
-    """The model in a file, given `evidence`: a UAI evidence file, or variable -> state.
+    path: FilePath, evidence: FilePath | Mapping[Any, Any] | None = None, format: str | None = None
+) -> Model:
+    """The model in a file, which may end in .gz or .xz.
 
-    The one `format` is "uai", for binary variables with positive factors on one or two of them.
-    Anything else raises a `FormatError` that names the line.
+    Args:
+        evidence: a UAI evidence file, or what `observe` takes. A file of several cases gives a
+            batch of models.
+        format: "uai", "fg" (or "libdai"), "bif", or "maxcut" (or "gset", "biqmac"). None goes by
+            the suffix, and otherwise means "uai".
+
+    A file that breaks its format raises a `FormatError` that names the line.
     """
-    name = (format or "uai").lower()
-    if name not in FORMATS:
-        raise ValueError(f"unknown format {format!r}; the formats are: {' '.join(FORMATS)}")
-    model = FORMATS[name](path)
-    if isinstance(evidence, str | os.PathLike):
-        evidence = uai.read_evidence(evidence, model.shape)
-    return model.observe(evidence or {})
+    model = READERS[_format(path, format)](path)
+    if not isinstance(evidence, str | os.PathLike):
+        return model.observe(evidence)
+    cases = observed(model, read_evidence(evidence, model.sizes))
+    return cases[0] if len(cases) == 1 else stack(cases)
+
+
+def observed(model: Model, cases: list[dict[int, int]]) -> list[Model]:
+    """The model under each case of an evidence file, which goes by position and not by name."""
+    names = model.names.variables if model.names else range(model.shape[0])
+    return [model.observe({names[v]: state for v, state in case.items()}) for case in cases]
+
+
+def write(model: Model, path: FilePath, format: str | None = None) -> None:
+    """Write a model as "uai" or "fg", by default after the suffix; .gz and .xz compress it.
+
+    The file has the model's distribution and its Z, so evidence becomes factors. If that cannot
+    be done, or the write fails, there is an error and any old file is left as it was.
+    """
+    if (name := _format(path, format)) not in _WRITERS:
+        raise ValueError(f"jgt reads {name} files, but it writes only uai and fg")
+    write_text(path, _WRITERS[name](model))
+
+
+def _format(path: FilePath, given: str | None) -> str:
+    suffix = uncompressed(path).suffix.lower()[1:]
+    if given is None and suffix == "lg":
+        raise FormatError(f"{path}: .LG files hold logarithms, which jgt does not read or write")
+    if given is None:
+        return suffix if suffix in READERS else "uai"
+    if given.lower() not in READERS:
+        raise ValueError(f"unknown format {given!r}; the formats are: {' '.join(READERS)}")
+    return given.lower()

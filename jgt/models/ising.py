@@ -1,146 +1,60 @@
 """Ising models, and the ways to build them."""
 
-import dataclasses
 import math
-from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import scipy.sparse
 
-from jgt.checks import finite_array, index_array, is_traced
-from jgt.frozen import pytree, static
+from jgt.checks import finite_array, is_traced, shaped_array
+from jgt.frozen import pytree
+from jgt.games.factors import Factors
 from jgt.graph.graph import Graph, grid_edges, grid_sides
-from jgt.graph.layout import layout
-from jgt.models.spins import Field, SpinGame, spin_game
+from jgt.models.origins import Edges
+from jgt.models.pairwise import GraphModel, edge_tables
+from jgt.models.spins import SPINS
 
 
 @pytree
-class Ising:
-    """P(x) ~ exp(offset + sum_i b_i x_i + sum_ij w_ij x_i x_j), with each x_i -1 or +1.
+class _SpinEdges(Edges):
+    def assemble(self, numbers: Any) -> tuple[jax.Array, tuple[Factors, ...], Any]:
+        biases, weights = numbers
+        tables = self.merge(weights) * np.outer(SPINS, SPINS)[..., None]
+        return biases[:, None] * SPINS, (Factors(self.links, tables),), 0.0
+
+
+@pytree
+class Ising(GraphModel):
+    """score(x) = offset + sum_i b_i x_i + sum_ij w_ij x_i x_j, with each x_i -1 or +1.
 
     State 0 is the spin -1 and state 1 is +1. Build one with `ising`, `ising_from_matrix` or
-    `ising_grid`. The graph is static; the numbers are leaves, in the caller's own order.
+    `ising_grid`.
 
     Attributes:
         weights: (E,).
         biases: (n,).
-        offset: a constant, which only `log_z` and `score` feel.
-        clamped: (n,), the spin of each observed variable and 0 for the rest; or None.
     """
 
-    graph: Graph = static()
     weights: jax.Array
     biases: jax.Array
-    offset: jax.Array
-    clamped: jax.Array | None = None
+
+    parameters: ClassVar[tuple[str, ...]] = "biases", "weights"
 
     @property
-    def edges(self) -> np.ndarray:
-        """(E, 2), as given."""
-        return self.graph.edges
+    def free(self) -> bool:
+        return self.evidence.states is None and self.evidence.logs is None
 
-    @property
-    def shape(self) -> tuple[int, int]:
-        """The shape of the marginals, (n, k)."""
-        return self.graph.size, 2
+    def origin(self) -> Edges:
+        return _SpinEdges(*edge_tables(self.graph))
 
-    @property
-    def batch_shape(self) -> tuple[int, ...]:
-        """The leading axes that `stack` or `jax.vmap` gave it; () for one model."""
-        return self.biases.shape[:-1]
+    def expanded(self) -> tuple[np.ndarray, np.ndarray]:
+        tables = np.asarray(self.weights)[:, None, None] * np.outer(SPINS, SPINS)
+        return np.outer(self.biases, SPINS), tables
 
-    def replace(self, **numbers: Any) -> Self:
-        """The same graph and evidence with new `weights`, `biases` or `offset`. Traceable."""
-        arrays: dict[str, Any] = {}
-        for name, values in numbers.items():
-            if name not in ("weights", "biases", "offset"):
-                raise TypeError(f"replace takes weights, biases and offset, not {name}")
-            arrays[name] = _shaped(name, values, getattr(self, name).shape)
-        return dataclasses.replace(self, **arrays)
-
-    def observe(self, evidence: Mapping[int, Any]) -> Self:
-        """Fix variables to states (0 or 1). `log_z` then sums over the other variables only.
-
-        The states may be traced. Observing a variable again replaces its state.
-
-        >>> chain = ising([(0, 1)], [1.0], [0.0, 0.0])
-        >>> chain.observe({0: 1}).clamped.tolist()
-        [1.0, 0.0]
-        """
-        for variable, state in evidence.items():
-            if not isinstance(variable, int | np.integer) or not 0 <= variable < self.graph.size:
-                last = self.graph.size - 1
-                raise ValueError(f"cannot observe variable {variable!r}: they run from 0 to {last}")
-            if not is_traced(state) and np.asarray(state).tolist() not in (0, 1):
-                raise ValueError(
-                    f"cannot observe state {state!r} of variable {variable}: "
-                    "the states are 0 (spin -1) and 1 (spin +1)"
-                )
-        if not evidence:
-            return self
-        states = jnp.asarray(list(evidence.values()), self.biases.dtype)
-        spins = jnp.where((states == 0) | (states == 1), 2 * states - 1, jnp.nan)
-        clamped = jnp.zeros_like(self.biases) if self.clamped is None else self.clamped
-        variables = np.array(list(evidence), np.int32)
-        return dataclasses.replace(self, clamped=clamped.at[..., variables].set(spins))
-
-    def score(self, assignment: Any) -> jax.Array:
-        """The log potential of (..., n) states; -inf where they contradict the evidence.
-
-        >>> float(ising([(0, 1)], [2.0], [0.5, 0.0]).score([1, 0]))
-        -1.5
-        """
-        if not is_traced(assignment):
-            assignment = index_array("assignment", assignment, 2, "state")
-        spins = 2 * jnp.asarray(assignment, self.biases.dtype) - 1
-        if spins.shape[-1:] != (self.graph.size,):
-            raise ValueError(f"assignment has shape {spins.shape}, not (..., {self.graph.size})")
-        products = spins[..., self.edges[:, 0]] * spins[..., self.edges[:, 1]]
-        score = self.offset + (spins * self.biases).sum(-1) + (products * self.weights).sum(-1)
-        if self.clamped is None:
-            return score
-        return jnp.where((spins * self.clamped < 0).any(axis=-1), -jnp.inf, score)
-
-    def field(self) -> Field:
-        """The model with repeated edges merged and the evidence applied."""
-        graph = self.graph
-        simple = len(graph.links) == len(graph.edges)
-        repeats = (None, None) if simple else (graph.edges, graph.link_of_edge)
-        numbers = self.weights, self.biases, self.offset, self.clamped
-        field: Field = _reduce(Field(graph.links, *numbers, *repeats))
-        return field
-
-    def game(self, sequential: bool = False) -> SpinGame:
-        """The game that the model induces, in blocks for sequential or simultaneous play."""
-        game: SpinGame = spin_game(self.field(), layout(self.graph, sequential))
-        return game
-
-
-@jax.jit
-def _reduce(given: Field) -> Field:
-    links, link_of_edge = jax.lax.optimization_barrier((given.links, given.link_of_edge))
-    couplings, biases, constant = given.couplings, given.biases, given.constant
-    if link_of_edge is not None:
-        couplings = jax.ops.segment_sum(couplings, link_of_edge, len(links))
-    if given.clamped is not None:
-        spins = jax.lax.stop_gradient(given.clamped)
-        free = spins == 0
-        constant += (biases * spins - ~free * math.log(2)).sum()
-        constant += (couplings * spins[links].prod(axis=1)).sum()
-        biases = free * biases.at[links].add(couplings[:, None] * spins[links[:, ::-1]])
-        couplings *= free[links].all(axis=1)
-    return Field(links, couplings, biases, constant, given.clamped, given.edges, link_of_edge)
-
-
-def _shaped(name: str, values: Any, shape: tuple[int, ...]) -> jax.Array:
-    """Checked numbers of the given shape. One number stands for all."""
-    array = finite_array(name, values)
-    if array.shape not in (shape, ()):
-        raise ValueError(f"{name} has shape {array.shape}, but this model needs {shape}")
-    return array if array.shape == shape else jnp.full(shape, array)
+    def _checked(self, name: str, values: Any) -> jax.Array:
+        return shaped_array(name, values, getattr(self, name).shape)
 
 
 def ising(edges: Any, weights: Any, biases: Any, *, offset: Any = 0.0) -> Ising:
@@ -155,8 +69,8 @@ def ising(edges: Any, weights: Any, biases: Any, *, offset: Any = 0.0) -> Ising:
     if biases.ndim != 1 or not biases.size:
         raise ValueError(f"biases must have shape (n,), one for each spin, not {biases.shape}")
     graph = Graph(len(biases), edges)
-    weights = _shaped("weights", weights, (len(graph.edges),))
-    return Ising(graph, weights, biases, _shaped("offset", offset, ()))
+    weights = shaped_array("weights", weights, (len(graph.edges),))
+    return Ising(graph, 2, weights, biases, offset=shaped_array("offset", offset, ()))
 
 
 def ising_from_matrix(couplings: Any, biases: Any = 0.0) -> Ising:
@@ -172,7 +86,7 @@ def ising_from_matrix(couplings: Any, biases: Any = 0.0) -> Ising:
     shape = jnp.asarray(couplings).shape if is_traced(couplings) else np.shape(couplings)
     if len(shape) != 2 or shape[0] != shape[1]:
         raise ValueError(f"couplings must be a square matrix, not of shape {shape}")
-    biases = _shaped("biases", biases, shape[:1])
+    biases = shaped_array("biases", biases, shape[:1])
     if is_traced(couplings):
         pairs = np.triu_indices(shape[0], 1)
         above, below = jnp.asarray(couplings)[pairs], jnp.asarray(couplings).T[pairs]
@@ -213,23 +127,6 @@ def ising_grid(
     sides = grid_sides(shape)
     biases = finite_array("biases", biases)
     flat = biases.ravel() if biases.shape == sides else biases
-    return ising(grid_edges(sides, periodic), weights, _shaped("biases", flat, (math.prod(sides),)))
-
-
-def stack(models: Iterable[Ising]) -> Ising:
-    """Models on one graph as a batch, for `jax.vmap` or for `solve` itself.
-
-    >>> stack([ising_grid(3, weights=w) for w in (0.5, 1.0)]).weights.shape
-    (2, 12)
-    """
-    batch = list(models)
-    if not batch:
-        raise ValueError("there are no models to stack")
-    for index, model in enumerate(batch):
-        if model.graph != batch[0].graph:
-            raise ValueError(f"models[{index}] has other variables or edges than models[0]")
-    if any(model.clamped is not None for model in batch):
-        free = jnp.zeros_like(batch[0].biases)
-        batch = [dataclasses.replace(m, clamped=free) if m.clamped is None else m for m in batch]
-    stacked: Ising = jax.tree.map(lambda *leaves: jnp.stack(leaves), *batch)
-    return stacked
+    return ising(
+        grid_edges(sides, periodic), weights, shaped_array("biases", flat, (math.prod(sides),))
+    )

@@ -1,82 +1,25 @@
-"""An Ising model as solvers see it: with repeated edges merged and evidence applied."""
+"""A binary pairwise model as a game of spins, at one number for each variable and link."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from jgt.frozen import pytree
-from jgt.games.game import Game, Payoffs
-from jgt.graph.layout import Layout, look_up, over_slots
+from jgt.games.game import Game, Marginals, Payoffs
+from jgt.graph.layout import Layout, block_of, look_up, over_slots
+from jgt.models.field import Field
 
 SPINS = np.array([-1, 1], np.int8)
 
 
 @pytree
-class Field:
-    """A pairwise Markov random field on distinct links, with no evidence left to honour.
-
-    An observed variable is cut loose: its links move into its neighbours' biases and it becomes
-    a fair coin. `constant` makes up for both, and `report` puts the observation back.
-
-    Attributes:
-        links: (L, 2).
-        couplings: (L,).
-        biases: (n,).
-        clamped: (n,), the observed spin or 0; None without evidence.
-        edges, link_of_edge: the caller's (E, 2) and (E,), or None if no edge repeats.
-    """
-
-    links: Any
-    couplings: jax.Array
-    biases: jax.Array
-    constant: jax.Array
-    clamped: jax.Array | None
-    edges: Any
-    link_of_edge: Any
-
-    @property
-    def unaries(self) -> jax.Array:
-        """(n, k) log potentials."""
-        return self.biases[:, None] * SPINS
-
-    @property
-    def tables(self) -> jax.Array:
-        """(L, k, k) log potentials."""
-        return self.couplings[:, None, None] * np.outer(SPINS, SPINS)
-
-    def independent(self, nodes: jax.Array) -> jax.Array:
-        """The (L, k, k) link marginals of independent variables."""
-        return nodes[self.links[:, 0], :, None] * nodes[self.links[:, 1], None, :]
-
-    def expected_score(self, nodes: jax.Array, links: jax.Array) -> jax.Array:
-        """The mean log potential under marginals (n, k) and (L, k, k)."""
-        of_links = (links * self.tables).sum(axis=(1, 2)).sum()
-        return self.constant + (nodes * self.unaries).sum(axis=1).sum() + of_links
-
-    def report(
-        self, nodes: jax.Array, links: jax.Array | None = None
-    ) -> tuple[jax.Array, jax.Array]:
-        """The marginals of the caller's variables and edges; without `links`, independent ones."""
-        links = self.independent(nodes) if links is None else links
-        if self.clamped is not None:
-            observed = self.clamped != 0
-            nodes = jnp.where(observed[:, None], self.clamped[:, None] == SPINS, nodes)
-            cut = observed[self.links].any(axis=1)
-            links = jnp.where(cut[:, None, None], self.independent(nodes), links)
-        if self.edges is not None:
-            links = links[self.link_of_edge]
-            turned = self.edges[:, 0] != self.links[self.link_of_edge, 0]
-            links = jnp.where(turned[:, None, None], links.swapaxes(1, 2), links)
-        return nodes, links
-
-
-@pytree
 class SpinGame(Game):
-    """The game that a field induces: spin i earns x_i (b_i + sum_j w_ij x_j).
+    """The game that a centred field induces: spin i earns x_i (b_i + sum_j w_ij x_j).
 
-    Payoffs are linear in each spin, so a profile is one float a player: its mean spin.
+    Payoffs are linear in each spin, so a profile is one float a player: its mean spin. A
+    variable with one allowed state plays as a fair coin on no link, and is pinned when read.
 
     Attributes:
         biases: (N,), by seat.
@@ -99,12 +42,12 @@ class SpinGame(Game):
 
     def block_payoffs(self, profile: jax.Array, stack: int, block: jax.Array | int) -> Payoffs:
         tables = self.layout.stacks[stack]
-        couplings = _block(self.couplings[stack], block)
+        couplings = block_of(self.couplings[stack], block)
         width = len(couplings)
         if tables.neighbours is None:
             pull = _matrix_product(couplings, profile[tables.origin : tables.origin + width])
         else:
-            neighbours = _block(tables.neighbours, block)
+            neighbours = block_of(tables.neighbours, block)
             pull = over_slots(width, lambda s: couplings[s] * look_up(profile, neighbours[s]))
         start = tables.start + block * tables.size
         pull += jax.lax.dynamic_slice_in_dim(
@@ -112,30 +55,37 @@ class SpinGame(Game):
         )
         return Payoffs(-pull, 2 * pull[None])
 
-    def report(
-        self, nodes: jax.Array, links: jax.Array | None = None
-    ) -> tuple[jax.Array, jax.Array]:
-        return self.field.report(nodes, links)
+    def unseat(self, strategies: jax.Array) -> jax.Array:
+        return self._pinned(super().unseat(strategies))
+
+    def report(self, nodes: jax.Array, joints: Sequence[jax.Array] | None = None) -> Marginals:
+        field, nodes = self.field, self._pinned(nodes)
+        if joints is not None and not field.free:
+            tied = field.allowed.all(axis=1)[field.groups[0].scopes].all(axis=0)
+            joints = [jnp.where(tied, joints[0], field.independent(nodes)[0])]
+        return field.report(nodes, joints)
 
     def potential(self, nodes: jax.Array) -> jax.Array:
-        return self.field.expected_score(nodes, self.field.independent(nodes))
+        return self.field.expected_score(nodes)
+
+    def _pinned(self, nodes: jax.Array) -> jax.Array:
+        allowed = self.field.allowed
+        return (
+            nodes if self.field.free else jnp.where(allowed.all(1, keepdims=True), nodes, allowed)
+        )
 
 
 @jax.jit
 def spin_game(field: Field, layout: Layout) -> SpinGame:
-    """Seat a field's spins in the blocks of a layout."""
+    """Seat a centred field's spins in the blocks of a layout."""
     # Under a caller's jit the tables are constants, which XLA would fold at great length.
     layout = jax.lax.optimization_barrier(layout)
-    biases = look_up(jnp.append(field.biases, 0), layout.nodes)
-    couplings = [look_up(jnp.append(field.couplings, 0), stack.links) for stack in layout.stacks]
+    halves = jnp.where(field.allowed.all(axis=1, keepdims=True), field.unaries / 2, 0)
+    biases = look_up(jnp.append(halves[:, 1] - halves[:, 0], 0), layout.nodes)
+    weights = jnp.append(field.groups[0].tables[1, 1], 0)
+    couplings = [look_up(weights, stack.links) for stack in layout.stacks]
     reach = jnp.abs(biases) + jnp.concatenate([jnp.abs(w).sum(axis=1).ravel() for w in couplings])
     return SpinGame(layout, -reach, reach, None, field, biases, tuple(couplings))
-
-
-def _block(stacked: jax.Array, block: jax.Array | int) -> jax.Array:
-    return jax.lax.dynamic_index_in_dim(  # type: ignore[no-any-return]
-        stacked, block, keepdims=False, allow_negative_indices=False
-    )
 
 
 def _matrix_product(couplings: jax.Array, spins: jax.Array) -> jax.Array:

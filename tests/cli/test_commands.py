@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 
 import jgt
 from jgt.cli.main import main
+from tests.oracles import MAXIMISERS
 
 PAIR = "MARKOV 2 2 2 1 2 1 0 4 1 2 3 4"
 
@@ -100,7 +101,7 @@ def test_compare(run, tmp_path):
     rows = {
         line.split()[0]: np.array(line.split()[1:4], float) for line in output.splitlines()[3:-2]
     }
-    assert (code, set(rows)) == (0, set(jgt.SOLVERS) - {"best_response"})
+    assert (code, set(rows)) == (0, set(jgt.SOLVERS) - MAXIMISERS)
     assert rows["exact"].max() == 0
     assert rows["bp"].max() < 0.002 < rows["gs"].min() < 0.03 < rows["bl"].min()
     assert (tmp_path / "compare.png").read_bytes().startswith(b"\x89PNG")

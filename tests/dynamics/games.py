@@ -27,7 +27,7 @@ class DenseGame(jgt.Game):
         payoffs = (
             (self.tables[start : start + size] * profile[:, None]).sum(axis=(1, 3)).swapaxes(0, 1)
         )
-        allowed = self.allowed[:, start : start + size]
+        allowed = self.allowed[1:, start : start + size]
         return jgt.Payoffs(payoffs[0], jnp.where(allowed, payoffs[1:] - payoffs[0], -jnp.inf))
 
 
@@ -51,7 +51,7 @@ class Polymatrix(NamedTuple):
         floor, ceiling = (bound[blocks.nodes] for bound in self.bounds())
         tables = self.tables[blocks.nodes][:, blocks.nodes]
         return DenseGame(
-            jax.tree.map(jnp.asarray, blocks), floor, ceiling, self.has[blocks.nodes, 1:].T, tables
+            jax.tree.map(jnp.asarray, blocks), floor, ceiling, self.has[blocks.nodes].T, tables
         )
 
 

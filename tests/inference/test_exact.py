@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import jgt
-from jgt.inference import schedule, tiles
-from jgt.inference.contractions import contraction_tree
-from jgt.inference.elimination import eliminate
-from jgt.inference.plan import Planner
-from jgt.inference.semirings import Linear, Logarithmic
+from jgt.games.arithmetic import Logs
+from jgt.inference.elimination import schedule, tiles
+from jgt.inference.elimination.contractions import contraction_tree
+from jgt.inference.elimination.plan import Planner
+from jgt.inference.elimination.program import eliminate
+from jgt.inference.elimination.semirings import Linear, Logarithmic
 from tests.oracles import (
     KEY,
     copies_in_loops,
@@ -57,7 +58,7 @@ def test_every_scale_of_frustration_in_one_batch():
         assert_allclose(batch.marginals[index], truth.marginals, atol=1e-6)
 
 
-@pytest.mark.parametrize("semiring", [Linear(), Logarithmic()], ids=["linear", "log"])
+@pytest.mark.parametrize("semiring", [Linear(), Logarithmic(Logs())], ids=["linear", "log"])
 @pytest.mark.parametrize("seed", range(5))
 def test_small_tiles_and_checkpoints_on_any_factors(seed, semiring, monkeypatch):
     monkeypatch.setattr(tiles, "_LARGEST_TILE", 8)
@@ -134,9 +135,9 @@ def test_published_answers(name, data):
 
 def test_checkpoints_keep_a_wide_grid_within_the_limit():
     model = jgt.ising_grid(20, 1.0)
-    assert jgt.Exact(memory=2**27).fits(model)
+    assert jgt.Exact(memory=2**27, work=1).fits(model)
     with pytest.raises(jgt.TooWideError, match=r"width 20 .* limit of 6\.7e\+07"):
-        jgt.solve(model, jgt.Exact(memory=2**26))
+        jgt.solve(model, jgt.Exact(memory=2**26, work=1))
 
 
 @pytest.mark.parametrize("batch", [1, 3])
@@ -147,7 +148,7 @@ def test_checkpoints_keep_a_wide_grid_within_the_limit():
 )
 def test_an_instruction_does_not_copy_the_arena(edges, batch):
     model = random_model(0, edges, edges.max() + 1)
-    arena = jgt.Exact().prepare(model)[1].arena
+    arena = jgt.Exact().prepare(model)[1].plan.arena
     copies = copies_in_loops(lambda models: jgt.solve(models).marginals, jgt.stack([model] * batch))
     assert max(copies, default=0) < min(arena, 3000)
 

@@ -8,6 +8,7 @@ where each letter is a group of variables: shared, the left's own, summed and th
 """
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Iterable, Sequence
 
@@ -16,6 +17,7 @@ _LARGEST_LEAF = 512
 # In units of one table entry that passes through a product.
 PRODUCT_COST = 600
 _LEAF_COST = 2
+_MOST_COMPARED = 6
 
 
 @dataclasses.dataclass(eq=False, slots=True)
@@ -65,6 +67,24 @@ def contraction_tree(
         apart = filling(right.scope, counts[0]) + filling(leaf.scope, counts[1])
         return filling(grown, sum(counts)) < apart + PRODUCT_COST + entries(last.scope)
 
+    def multiplied(tables: list[Table]) -> Table:
+        """Always the pair with the smallest product, so that large tables pass through few."""
+        waiting = sorted(tables, key=lambda table: -entries(table.scope))
+        tables = []
+        while len(waiting) + len(tables) > 1:
+            while waiting and len(tables) < _MOST_COMPARED:
+                tables.append(waiting.pop())
+            pairs = itertools.combinations(tables, 2)
+            pair = min(pairs, key=lambda pair: entries(pair[0].scope | pair[1].scope))
+            right, left = sorted(
+                pair, key=lambda table: (bool(table.operands), entries(table.scope))
+            )
+            product = Table(
+                left.scope | right.scope, [], (left, right), left.products + right.products + 1
+            )
+            tables = [table for table in tables if table not in pair] + [product]
+        return tables[0]
+
     roots = []
     for index, variable in enumerate(order):
         own, received = leaves(variable, factors[index]), messages[index]
@@ -76,10 +96,7 @@ def contraction_tree(
         else:
             if len(own) + len(received) == 1:
                 received = [Table(frozenset([variable]))]
-            result, *larger = own + sorted(received, key=lambda table: entries(table.scope))
-            for table in larger:
-                below = table.products + result.products
-                result = Table(table.scope | result.scope, [], (table, result), below + 1)
+            result = multiplied(own + received)
         result.scope -= {variable}
         if result.scope:
             messages[min(map(turn.__getitem__, result.scope))].append(result)

@@ -1,4 +1,4 @@
-"""`solve`, the names of the solvers, and the automatic choice among them."""
+"""`solve`: marginals and log Z."""
 
 from typing import Any
 
@@ -6,46 +6,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jgt.api.solvers import choose, keys_for
 from jgt.checks import check_interval, index_array, is_traced, refuse_entries, whole_number
-from jgt.dynamics.baseline import Baseline
-from jgt.dynamics.best_response import BestResponse
-from jgt.dynamics.gibbs import Gibbs
-from jgt.dynamics.mean_field import MeanField
-from jgt.dynamics.multiplicative_weights import MultiplicativeWeights
-from jgt.dynamics.regret_matching import RegretMatching
-from jgt.dynamics.swap_regret import SwapRegret
 from jgt.engine.driver import AnySolver, run
 from jgt.engine.solution import Solution
-from jgt.engine.solver import Solver
-from jgt.inference.belief_propagation import BeliefPropagation, TreeReweighted
-from jgt.inference.exact import Exact
-from jgt.inference.tree_play import TreePlay
-from jgt.models.ising import Ising
-
-SOLVERS: dict[str, AnySolver] = {
-    solver.name: solver
-    for solver in (
-        Exact(),
-        Baseline(),
-        MeanField(),
-        BeliefPropagation(),
-        TreeReweighted(),
-        Gibbs(),
-        BestResponse(),
-        RegretMatching(),
-        MultiplicativeWeights(),
-        MultiplicativeWeights(0.01),
-        SwapRegret(),
-        SwapRegret(0.01),
-        TreePlay("ce"),
-        TreePlay("msne"),
-    )
-}
-"""The solver that each name stands for."""
+from jgt.inference.belief_propagation import BeliefPropagation
+from jgt.models.model import Model
 
 
 def solve(
-    model: Ising,
+    model: Model,
     solver: AnySolver | str | None = None,
     *,
     key: jax.Array | None = None,
@@ -77,18 +47,14 @@ def solve(
     >>> print(f"{solution.solver} {solution.marginals[2, 1]:.4f} {solution.log_z:.4f}")
     exact 0.7900 2.2539
     """
-    if not hasattr(model, "batch_shape"):
-        raise TypeError(f"solve takes a model, such as jgt.ising makes, not {type(model).__name__}")
-    chosen = _choose(model, solver)
+    chosen = choose(model, solver, BeliefPropagation())
     if model.batch_shape:
 
-        def one(model: Ising, key: jax.Array | None, state: Any) -> Solution:
+        def one(model: Model, key: jax.Array | None, state: Any) -> Solution:
             options = {"steps": steps, "tol": tol, "start": start, "record": record}
             return solve(model, chosen, key=key, state=state, **options)
 
-        if key is not None and jax.random.key_data(key).ndim == 1:
-            key = jax.random.split(key, model.batch_shape[0])
-        return jax.vmap(one)(model, key, state)
+        return jax.vmap(one)(model, keys_for(model, key), state)
 
     steps = whole_number("steps", chosen.default_steps if steps is None else steps, least=0)
     record = None if record is None else whole_number("record", record, least=1)
@@ -103,18 +69,6 @@ def solve(
         chosen, prepared, key, start, state, tol if stops else None, steps=steps, record=record
     )
     return solution
-
-
-def _choose(model: Ising, solver: AnySolver | str | None) -> AnySolver:
-    if solver is None:
-        return Exact() if Exact().fits(model) else BeliefPropagation()
-    if isinstance(solver, Solver):
-        return solver
-    if not isinstance(solver, str) or solver not in SOLVERS:
-        raise ValueError(
-            f"unknown solver {solver!r}; give an instance or one of: {' '.join(SOLVERS)}"
-        )
-    return SOLVERS[solver]
 
 
 def _probabilities(start: Any, shape: tuple[int, int]) -> jax.Array:

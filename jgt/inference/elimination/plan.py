@@ -14,9 +14,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jgt.frozen import pytree, static
-from jgt.inference.contractions import Table, products_in_order
-from jgt.inference.schedule import checkpoint, rounds
-from jgt.inference.tiles import LEFT, OUT, RIGHT, Cut, choose_tiles
+from jgt.graph.hypergraph import strides_of
+from jgt.inference.elimination.contractions import Table, products_in_order
+from jgt.inference.elimination.schedule import checkpoint, rounds
+from jgt.inference.elimination.tiles import LEFT, OUT, RIGHT, Cut, choose_tiles
 
 LARGEST_ARENA = 2**29
 """Also the index of padding: three of these and an offset still fit in an int32."""
@@ -52,20 +53,38 @@ class Tiles(NamedTuple):
     adds: Any
 
 
+class Trace(NamedTuple):
+    """For each product, how states select the entries of its two operands. Padding has stride 0.
+
+    Attributes:
+        starts: (P, 2), where each operand begins.
+        variables: (P, W), all that either has.
+        strides: (P, 2, W).
+        sizes, places: (P, W), the digits that number the summed states; size 1 for the others.
+    """
+
+    starts: Any
+    variables: Any
+    strides: Any
+    sizes: Any
+    places: Any
+
+
 @pytree
 class Plan:
-    """How to find log Z and the marginals of every factor.
+    """How to find log Z and the marginals of every factor; or with a `trace`, assignments.
 
     Attributes:
         rows: (P,), each product's row in its tiling.
         operands: (P, 2), the products that each one reads; P stands for a leaf.
         is_root: (P,).
-        order: the tile of each instruction.
+        order: the tile of each instruction; for a step of the trace, the product.
         bounds: (rounds, 2 S + 1). A round runs the instructions between neighbouring bounds:
-            forwards for each tiling, then backwards for each.
+            forwards for each tiling, then backwards for each, or the one loop of the trace.
         sources, targets: factor entry `sources[i]` is a term of leaf entry `targets[i]`.
         leaves: the number of leaf entries, which begin the arena.
         arena: the number of entries. The last one holds zero, for padding to read.
+        most_summed: the most states that a product of the trace sums over.
     """
 
     tilings: tuple[Tiling, ...]
@@ -79,6 +98,8 @@ class Plan:
     targets: Any
     leaves: int = static()
     arena: int = static()
+    trace: Any = None
+    most_summed: int = static(default=0)
 
 
 class Planner:
@@ -118,14 +139,15 @@ class Planner:
         self.offsets = dict(zip(self.leaves + products, starts, strict=True))
         self.arena = self.leaf_entries + room + 1
 
-    def plan(self) -> Plan:
+    def plan(self, traced: bool = False) -> Plan:
         rows, tilings = np.empty(len(self.products), np.int32), []
         for index, shape in enumerate(self.shapes):
             members = np.flatnonzero(self.tiling == index).tolist()
             rows[members] = range(len(members))
             tilings.append(Tiling(*(self._index_tables(members, side, shape) for side in (0, 1))))
         tiles = self._tiles()
-        program = rounds(self.schedule, np.bincount(tiles.product), self.tiling, len(tilings))
+        program = rounds(self.schedule, np.bincount(tiles.product), self.tiling, traced)
+        trace = self._trace() if traced else None
         tree = rows, self.operands, self.is_root
         return Plan(
             tuple(tilings),
@@ -135,6 +157,8 @@ class Planner:
             *self._leaf_terms(),
             self.leaf_entries,
             self.arena,
+            trace,
+            0 if trace is None else int(trace.sizes.prod(axis=1).max()),
         )
 
     def _cut(self, product: Table, groups: Groups, cut: Cut) -> int:
@@ -183,6 +207,23 @@ class Planner:
         starts = np.array([[self.offsets[t] for t in three] for three in tables], np.int32)
         left, right, out = np.ascontiguousarray((starts[product] + moves[:, :3]).T)
         return Tiles(product, left, right, out, moves[:, 3] > 0)
+
+    def _trace(self) -> Trace:
+        rows = [
+            [
+                (
+                    v,
+                    *(self.strides[t].get(v, 0) for t in p.operands),
+                    1 if v in p.scope else self.sizes[v],
+                )
+                for v in sorted(p.operands[0].scope | p.operands[1].scope)
+            ]
+            for p in self.products
+        ]
+        table = _padded(rows, (0, 0, 0, 1))
+        starts = np.array([[self.offsets[t] for t in p.operands] for p in self.products], np.int32)
+        places = strides_of(table[..., 3]).astype(np.int32)
+        return Trace(starts, table[..., 0], table[..., 1:3].swapaxes(1, 2), table[..., 3], places)
 
     def _leaf_terms(self) -> tuple[np.ndarray, np.ndarray]:
         """The `sources` and `targets` of the plan."""
@@ -235,18 +276,22 @@ def _count_through(
     Returns, for every state of every row in C order: its row, its place in the row, and its
     (columns,) offsets.
     """
-    lengths = np.fromiter(map(len, digits), int, len(digits))
-    numbers = np.fromiter(
-        itertools.chain.from_iterable(itertools.chain.from_iterable(digits)), np.int32
-    )
-    table = np.tile(np.eye(1, 1 + columns, dtype=np.int32), (len(digits), lengths.max(), 1))
-    table[np.arange(lengths.max()) < lengths[:, None]] = numbers.reshape(-1, 1 + columns)
+    table = _padded(digits, (1, *[0] * columns))
     counts = table[:, :, 0].prod(axis=1)
     row = np.repeat(np.arange(len(digits), dtype=np.int32), counts)
     place = (np.arange(len(row)) - (np.cumsum(counts) - counts)[row]).astype(np.int32)
     rest, offsets = place, np.zeros((len(row), columns), np.int32)
-    for column in reversed(range(lengths.max())):
+    for column in reversed(range(table.shape[1])):
         digit = table[row, column]
         rest, state = np.divmod(rest, digit[:, 0])
         offsets += state[:, None] * digit[:, 1:]
     return row, place, offsets
+
+
+def _padded(rows: Sequence[Sequence[tuple[int, ...]]], padding: tuple[int, ...]) -> np.ndarray:
+    """Rows of tuples as one array, filled up to the longest."""
+    lengths, flatten = np.fromiter(map(len, rows), int, len(rows)), itertools.chain.from_iterable
+    table = np.tile(np.array(padding, np.int32), (len(rows), lengths.max(), 1))
+    numbers = np.fromiter(flatten(flatten(rows)), np.int32).reshape(-1, len(padding))
+    table[np.arange(lengths.max()) < lengths[:, None]] = numbers
+    return table

@@ -6,6 +6,8 @@ import math
 import jax
 import jax.numpy as jnp
 
+from jgt.games.arithmetic import Arithmetic, finite
+
 Array = jax.Array
 
 
@@ -78,6 +80,9 @@ class Logarithmic(Semiring):
 
     zero, one = -math.inf, 0.0
 
+    def __init__(self, arithmetic: Arithmetic) -> None:
+        self.arithmetic = arithmetic
+
     def from_log(self, logs: Array) -> Array:
         return logs
 
@@ -85,10 +90,7 @@ class Logarithmic(Semiring):
         return values
 
     def add_product(self, total: Array, left: Array, right: Array, scales: Array) -> Array:
-        terms = left[..., None] + right[:, None] - scales[0] - scales[1]
-        top = jax.lax.stop_gradient(_finite(jnp.maximum(terms.max(axis=2), total)))
-        shifted = jnp.exp(terms - top[:, :, None]).sum(axis=2) + jnp.exp(total - top)
-        return jnp.where(shifted == 0, -jnp.inf, top + jnp.log(jnp.where(shifted == 0, 1, shifted)))
+        return self.arithmetic.plus(total, self.arithmetic.total(_terms(left, right, scales), (2,)))
 
     def root_weight(self, value: Array) -> Array:
         return jnp.ones_like(value)
@@ -96,14 +98,13 @@ class Logarithmic(Semiring):
     def pull_back(
         self, weights: Array, out: Array, left: Array, right: Array, scales: Array
     ) -> tuple[Array, Array]:
-        terms = left[..., None] + right[:, None] - scales[0] - scales[1]
-        joint = weights[:, :, None] * jnp.exp(terms - _finite(out)[:, :, None])
+        joint = weights[:, :, None] * jnp.exp(_terms(left, right, scales) - finite(out)[:, :, None])
         return joint.sum(axis=3), joint.sum(axis=1)
 
     def marginals(self, weights: Array, values: Array) -> Array:
         return weights
 
 
-def _finite(logs: Array) -> Array:
-    """A shift that is safe to subtract from entries no greater than `logs`."""
-    return jnp.where(logs == -jnp.inf, 0, logs)
+def _terms(left: Array, right: Array, scales: Array) -> Array:
+    """The (c, a, x, y) terms of a product in logarithms."""
+    return left[..., None] + right[:, None] - finite(scales[0]) - finite(scales[1])

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jgt.inference.contractions import PRODUCT_COST
+from jgt.inference.elimination.contractions import PRODUCT_COST
 
 Digits = tuple[int, ...]
 """The sizes of the variables in one of a product's groups c, a, x and y."""
@@ -22,9 +22,9 @@ LEFT, RIGHT, OUT = (0, 1, 2), (0, 2, 3), (0, 1, 3)
 """The groups that each table of a product has."""
 
 _LARGEST_TILE = 8192
-_MOST_SHAPES = 4
-# A further shape has to bring the cost of a run down to this share.
-_WORTHWHILE = 0.7
+_MOST_SHAPES = 5
+# A further shape has to bring the cost of a run down to this share: a short run, and a long one.
+_WORTHWHILE, _WORTHWHILE_IF_LONG, _LONG = 0.7, 0.93, 2e6
 
 
 class Cut(NamedTuple):
@@ -64,7 +64,8 @@ def choose_tiles(kinds: Mapping[Kind, int]) -> tuple[list[list[int]], dict[Kind,
         more = [*chosen, best_beside(chosen)]
         for _ in range(2 * len(more)):
             more = [*more[1:], best_beside(more[1:])]
-        if costs[:, more].min(axis=1).sum() > _WORTHWHILE * costs[:, chosen].min(axis=1).sum():
+        before, after = (costs[:, shapes].min(axis=1).sum() for shapes in (chosen, more))
+        if after > before * (_WORTHWHILE_IF_LONG if before > _LONG else _WORTHWHILE):
             break
         chosen = more
     used, shape_of = np.unique(costs[:, chosen].argmin(axis=1), return_inverse=True)

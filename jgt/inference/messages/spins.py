@@ -12,9 +12,14 @@ import jax.numpy as jnp
 import numpy as np
 
 from jgt.frozen import pytree
-from jgt.graph.graph import Graph, per_graph
+from jgt.games.arithmetic import shift
+from jgt.games.simplex import logits_of
+from jgt.graph.graph import Graph
 from jgt.graph.layout import layout, look_up, over_slots
-from jgt.models.spins import SpinGame
+from jgt.graph.structure import per_graph
+from jgt.inference.messages.network import Beliefs, Network
+from jgt.models.field import Field
+from jgt.models.spins import SPINS, SpinGame, spin_game
 
 Slots = list[jax.Array]
 """One (width, size) array for each stack of the layout."""
@@ -22,29 +27,77 @@ Received = list[tuple[jax.Array, jax.Array]]
 """For each stack: the incoming messages, and their pool at each node."""
 
 
-def flatten(messages: Slots) -> jax.Array:
-    """All slots end to end, as the tables of a `Network` number them."""
+def _flatten(messages: Slots) -> jax.Array:
+    """All slots end to end, as the tables of a `SpinNetwork` number them."""
     return jnp.concatenate([jax.lax.collapse(stack, 0, 2) for stack in messages])
 
 
 @pytree
-class Network:
-    """A model that is prepared for passing messages.
+class SpinNetwork(Network):
+    """The network of a centred binary field.
 
     Attributes:
         reverse: for each slot, the one that holds the opposite message; for an empty one, itself.
         slots: (2, L), the slots at the two ends of each link.
-        rho: TRW's weights: None for BP, one number, or (L,).
     """
 
     game: SpinGame
     reverse: Any
     slots: Any
-    rho: jax.Array | None
+
+    @property
+    def field(self) -> Field:
+        return self.game.field
+
+    def start(self, cavities: jax.Array | None) -> Slots:
+        game, logs = self.game, _LogOdds(self)
+        messages = [jnp.zeros_like(strengths) for _, strengths, _ in logs.stacks]
+        if cavities is None:
+            return messages
+        odds = jnp.clip(logits_of(game.seat(cavities))[0], -80, 80)
+        held = zip(game.layout.stacks, messages, logs.stacks, strict=True)
+        return [logs.send(odds[s.start : s.stop], m, w) for s, m, (_, w, _) in held]
+
+    def update(self, messages: Slots, damping: Any) -> Slots:
+        logs = _LogOdds(self, damping)
+        return logs.update(messages, logs.receive(messages))
+
+    def repeat(self, messages: Slots, damping: Any, count: Any) -> Slots:
+        def in_logs() -> Slots:
+            return _LogOdds(self, damping).repeat(messages, count)
+
+        if self.maximise:
+            return in_logs()
+        safe = jnp.all(damping == 0.5) & _odds_are_safe(self, messages)
+        return jax.lax.cond(safe, lambda: _Odds(self).repeat(messages, count), in_logs)  # type: ignore[no-any-return]
+
+    def residual(self, messages: Slots) -> jax.Array:
+        logs, excess = _LogOdds(self), []
+        received = logs.receive(messages)
+        held = zip(messages, logs.update(messages, received), received, logs.stacks, strict=True)
+        for old, new, (incoming, _), (bias, _, rho) in held:
+            terms = 1 + jnp.abs(bias) + logs.pool(jnp.abs(incoming), rho) + jnp.abs(old)
+            change = jnp.abs(new - old) - 4 * jnp.finfo(old.dtype).eps * terms
+            excess.append(change.max(axis=(0, 1), initial=0))
+        return jnp.stack(excess).max(axis=0)
+
+    def beliefs(self, messages: Slots) -> Beliefs:
+        layout, support = self.game.layout, self.field.support
+        pools = [pooled for _, pooled in _LogOdds(self).receive(messages)]
+        odds = 2 * self.game.biases + jnp.concatenate(pools)
+        cavities = look_up(odds, layout.ends) - look_up(_flatten(messages), self.slots[::-1])
+
+        def states(odds: jax.Array, support: jax.Array) -> jax.Array:
+            logs = odds * SPINS[:, None] / 2
+            return logs - shift(jnp.maximum(*logs)) + support
+
+        ends = self.field.groups[0].columns(support)
+        nodes = states(look_up(odds, layout.seats), support).T
+        return Beliefs(nodes, [list(map(states, cavities, ends))])
 
     def incoming(self, messages: Slots) -> Slots:
         """What each slot receives."""
-        flat = flatten(messages)
+        flat = _flatten(messages)
         return [look_up(flat, reverse) for reverse in self.reverse]
 
     def stacks(self) -> list[tuple[jax.Array, jax.Array, jax.Array | None]]:
@@ -58,9 +111,15 @@ class Network:
         return result
 
 
+def spin_network(field: Field, graph: Graph, rho: jax.Array | None, maximise: bool) -> SpinNetwork:
+    """Prepare a centred binary field."""
+    game = spin_game(field, layout(graph, sequential=False, dense=False))
+    return SpinNetwork(rho, maximise, game, *_slot_tables(graph))
+
+
 @per_graph
-def slot_tables(graph: Graph) -> tuple[list[np.ndarray], np.ndarray]:
-    """The `reverse` and `slots` of a `Network` on this graph."""
+def _slot_tables(graph: Graph) -> tuple[list[np.ndarray], np.ndarray]:
+    """The `reverse` and `slots` of a `SpinNetwork` on this graph."""
     blocks = layout(graph, sequential=False, dense=False)
     links = np.concatenate([stack.links.ravel() for stack in blocks.stacks])
     others = np.concatenate([stack.neighbours.ravel() for stack in blocks.stacks])
@@ -74,10 +133,10 @@ def slot_tables(graph: Graph) -> tuple[list[np.ndarray], np.ndarray]:
     return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)], slots
 
 
-class Arithmetic(abc.ABC):
+class _Form(abc.ABC):
     """A way to hold messages and to compute with them, for one network."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: SpinNetwork) -> None:
         self.network = network
         self.stacks = [(self.encode(b), self.encode(w), rho) for b, w, rho in network.stacks()]
 
@@ -133,10 +192,10 @@ class Arithmetic(abc.ABC):
         return [self.decode(stack) for stack in held]
 
 
-class LogOdds(Arithmetic):
+class _LogOdds(_Form):
     """Safe at any coupling, degree and damping."""
 
-    def __init__(self, network: Network, damping: Any = 0.0) -> None:
+    def __init__(self, network: SpinNetwork, damping: Any = 0.0) -> None:
         super().__init__(network)
         self.damping = damping
 
@@ -158,6 +217,8 @@ class LogOdds(Arithmetic):
         # The leading term is the smaller of the two, exactly, however large the other is. Unlike
         # `abs` and `clip`, these forms also give the true derivative at ties.
         lead = jnp.maximum(jnp.minimum(cavity, strength), jnp.minimum(-cavity, -strength))
+        if self.network.maximise:
+            return lead
         above, below = (
             1 + jnp.exp(jnp.minimum(x, -x)) for x in (cavity + strength, cavity - strength)
         )
@@ -167,7 +228,7 @@ class LogOdds(Arithmetic):
         return new + self.damping * (old - new)  # type: ignore[no-any-return]
 
 
-class Odds(Arithmetic):
+class _Odds(_Form):
     """Several times as fast, with no exp or log for each message; damping is 1/2."""
 
     def encode(self, log_odds: jax.Array) -> jax.Array:
@@ -194,7 +255,7 @@ class Odds(Arithmetic):
         return jnp.sqrt(old * new)
 
 
-def odds_are_safe(network: Network, messages: Slots) -> jax.Array:
+def _odds_are_safe(network: SpinNetwork, messages: Slots) -> jax.Array:
     """Whether no product can leave the range of floats, in any lane, from these messages on."""
     limit = -0.95 * np.log(jnp.finfo(messages[0].dtype).tiny)
     safe = []

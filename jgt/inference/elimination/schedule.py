@@ -37,15 +37,17 @@ def checkpoint(entries: np.ndarray, reader: np.ndarray) -> tuple[np.ndarray, int
 
 
 def rounds(
-    schedule: np.ndarray, tiles: np.ndarray, tiling: np.ndarray, tilings: int
+    schedule: np.ndarray, tiles: np.ndarray, tiling: np.ndarray, traced: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """A plan's `order` and `bounds`, from each product's number of tiles and its tiling."""
     backwards, product = np.divmod(schedule, len(tiles))
-    kinds, counts = backwards * tilings + tiling[product], tiles[product]
-    ends = np.cumsum(counts)
-    order = np.arange(ends[-1]) + np.repeat(np.cumsum(tiles)[product] - ends, counts)
+    tilings, whole = tiling.max() + 1, traced & (backwards == 1)
+    kinds = backwards * tilings + tiling[product] * ~whole
+    counts = np.where(whole, 1, tiles[product])
+    ends, stops = np.cumsum(counts), np.where(whole, product + 1, np.cumsum(tiles)[product])
+    order = np.arange(ends[-1]) + np.repeat(stops - ends, counts)
     # A round lasts for as long as the kinds do not fall.
-    round_of = np.cumsum(np.diff(kinds, prepend=0) < 0)
-    wanted = np.arange(round_of[-1] + 1)[:, None] * 2 * tilings + np.arange(2 * tilings + 1)
-    bounds = np.pad(ends, (1, 0))[np.searchsorted(round_of * 2 * tilings + kinds, wanted)]
+    round_of, loops = np.cumsum(np.diff(kinds, prepend=0) < 0), tilings + (1 if traced else tilings)
+    wanted = np.arange(round_of[-1] + 1)[:, None] * loops + np.arange(loops + 1)
+    bounds = np.pad(ends, (1, 0))[np.searchsorted(round_of * loops + kinds, wanted)]
     return order.astype(np.int32), bounds.astype(np.int32)

@@ -1,0 +1,1 @@
+"""The three questions that a model can be asked: marginals, the best assignment, and samples."""

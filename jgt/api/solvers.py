@@ -1,0 +1,67 @@
+"""The names of the solvers, and the automatic choice among them."""
+
+from typing import Any
+
+import jax
+
+from jgt.dynamics.anneal import Anneal
+from jgt.dynamics.baseline import Baseline
+from jgt.dynamics.best_response import BestResponse
+from jgt.dynamics.gibbs import Gibbs
+from jgt.dynamics.mean_field import MeanField
+from jgt.dynamics.multiplicative_weights import MultiplicativeWeights
+from jgt.dynamics.regret_matching import RegretMatching
+from jgt.dynamics.swap_regret import SwapRegret
+from jgt.engine.driver import AnySolver
+from jgt.engine.solver import Solver
+from jgt.inference.belief_propagation import BeliefPropagation, TreeReweighted
+from jgt.inference.exact import Exact
+from jgt.inference.max_product import MaxProduct
+from jgt.inference.tree_play import TreePlay
+from jgt.models.model import Model
+
+SOLVERS: dict[str, AnySolver] = {
+    solver.name: solver
+    for solver in (
+        Exact(),
+        Baseline(),
+        MeanField(),
+        BeliefPropagation(),
+        TreeReweighted(),
+        Gibbs(),
+        BestResponse(),
+        RegretMatching(),
+        MultiplicativeWeights(),
+        MultiplicativeWeights(0.01),
+        SwapRegret(),
+        SwapRegret(0.01),
+        TreePlay("ce"),
+        TreePlay("msne"),
+        MaxProduct(),
+        Anneal(),
+    )
+}
+"""The solver that each name stands for."""
+
+
+def choose(model: Any, solver: AnySolver | str | None, otherwise: AnySolver) -> AnySolver:
+    """The solver that was asked for. None is exact inference if that fits, else `otherwise`."""
+    if not hasattr(model, "batch_shape"):
+        raise TypeError(f"expected a model, such as jgt.ising makes, not {type(model).__name__}")
+    if solver is None:
+        return Exact() if Exact().fits(model) else otherwise
+    if not isinstance(solver, Solver) and (not isinstance(solver, str) or solver not in SOLVERS):
+        raise ValueError(
+            f"unknown solver {solver!r}; give an instance or one of: {' '.join(SOLVERS)}"
+        )
+    # Rules need two actions, and a model with only one assignment needs no rule.
+    if isinstance(model, Model) and model.shape[1] == 1 and not isinstance(solver, Exact):
+        return Exact()
+    return solver if isinstance(solver, Solver) else SOLVERS[solver]
+
+
+def keys_for(model: Model, key: jax.Array | None) -> jax.Array | None:
+    """A key for each model of a batch, from one key or from as many."""
+    if key is not None and jax.random.key_data(key).ndim == 1:
+        return jax.random.split(key, model.batch_shape[0])
+    return key

@@ -1,0 +1,1 @@
+"""Variable elimination as data for a small, fixed program: sums, maxima and samples."""

@@ -1,0 +1,146 @@
+"""The program that runs a `Plan`: products forwards, then backwards for marginals or states."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from jgt.games.arithmetic import shift
+from jgt.graph.layout import add_at, look_up
+from jgt.inference.elimination.plan import Plan, Tiling
+from jgt.inference.elimination.restriction import first_of
+from jgt.inference.elimination.semirings import Semiring
+
+Array = jax.Array
+
+
+class _Arena(NamedTuple):
+    """All tables, each product's largest entry, and what the way back fills: one of the last."""
+
+    values: Array
+    scales: Array
+    weights: Any = None
+    states: Any = None
+
+
+def eliminate(semiring: Semiring, plan: Plan, potentials: Array) -> tuple[Array, Array]:
+    """Log Z, and the marginal of each entry of the flat log `potentials`, none above 0."""
+    arena = _filled(semiring, plan, potentials)
+    backwards = [functools.partial(_backward, semiring, plan, tiling) for tiling in plan.tilings]
+    arena = _run(semiring, plan, backwards, arena._replace(weights=jnp.zeros_like(arena.values)))
+    beliefs = semiring.marginals(arena.weights[: plan.leaves], arena.values[: plan.leaves])
+    marginals = add_at(jnp.zeros_like(potentials), plan.sources, look_up(beliefs, plan.targets))
+    return semiring.to_log(arena.scales).sum(), marginals
+
+
+def trace_back(
+    semiring: Semiring, plan: Plan, potentials: Array, key: Array | None, shape: tuple[int, int]
+) -> tuple[Array, Array]:
+    """The total in logarithms, and (variables, count) states: drawn with a key, else the best."""
+    arena = _filled(semiring, plan, potentials)._replace(states=jnp.zeros(shape, jnp.int32))
+    arena = _run(semiring, plan, [functools.partial(_choose, plan, key)], arena)
+    return arena.scales.sum(), arena.states
+
+
+def _filled(semiring: Semiring, plan: Plan, potentials: Array) -> _Arena:
+    logs = add_at(jnp.zeros(plan.leaves), plan.targets, look_up(potentials, plan.sources))
+    values = jnp.pad(
+        semiring.from_log(logs), (0, plan.arena - plan.leaves), constant_values=semiring.zero
+    )
+    return _Arena(values, jnp.append(jnp.full(len(plan.rows), semiring.zero), semiring.one))
+
+
+def _run(
+    semiring: Semiring, plan: Plan, backwards: Sequence[Callable[..., Any]], arena: _Arena
+) -> _Arena:
+    forwards = [functools.partial(_forward, semiring, plan, tiling) for tiling in plan.tilings]
+
+    def one_round(arena: _Arena, bounds: Array) -> tuple[_Arena, None]:
+        for kind, instruction in enumerate([*forwards, *backwards]):
+            arena = jax.lax.fori_loop(bounds[kind], bounds[kind + 1], instruction, arena)
+        return arena, None
+
+    return jax.lax.scan(one_round, arena, plan.bounds)[0]
+
+
+class _Tile:
+    """One instruction's operands, and the place of its result."""
+
+    def __init__(self, plan: Plan, tiling: Tiling, number: Array, arena: _Arena) -> None:
+        tile = look_up(plan.order, number)
+        self.product, *starts, self.start, self.adds = (look_up(x, tile) for x in plan.tiles)
+        row = look_up(plan.rows, self.product)
+        self.indices = []
+        for start, tables in zip(starts, tiling, strict=True):
+            first, second, third = (look_up(table, row) for table in tables)
+            self.indices.append((start + first)[:, None, None] + second[:, None] + third)
+        left, right = (
+            arena.values.at[index].get(mode="clip", wrap_negative_indices=False)
+            for index in self.indices
+        )
+        self.shape = (*left.shape[:2], right.shape[2])
+        self.operands = left, right, look_up(arena.scales, look_up(plan.operands, self.product))
+
+    def read(self, array: Array) -> Array:
+        return jax.lax.dynamic_slice(array, [self.start], [math.prod(self.shape)]).reshape(
+            self.shape
+        )
+
+    def write(self, array: Array, tile: Array) -> Array:
+        return jax.lax.dynamic_update_slice(
+            array, jnp.broadcast_to(tile, self.shape).ravel(), [self.start]
+        )
+
+
+def _forward(semiring: Semiring, plan: Plan, tiling: Tiling, number: Array, arena: _Arena) -> Any:
+    """Write a tile of a product, and reset its weights."""
+    tile = _Tile(plan, tiling, number, arena)
+    total = jnp.where(tile.adds, tile.read(arena.values), semiring.zero)
+    values = tile.write(arena.values, semiring.add_product(total, *tile.operands))
+    # XLA copies the whole arena unless each read either feeds the write or follows it.
+    result = tile.read(values)
+    top = jax.lax.stop_gradient(result.max())
+    scales = arena.scales.at[tile.product].max(top, mode="promise_in_bounds")
+    if arena.weights is None:
+        return arena._replace(values=values, scales=scales)
+    is_root = look_up(plan.is_root, tile.product)
+    weight = jnp.where(is_root, semiring.root_weight(result[0, 0, 0]), 0)
+    return _Arena(values, scales, tile.write(arena.weights, weight))
+
+
+def _backward(semiring: Semiring, plan: Plan, tiling: Tiling, number: Array, arena: _Arena) -> Any:
+    """Pass the weights of a tile on to its operands."""
+    tile, weights = _Tile(plan, tiling, number, arena), arena.weights
+    shares = semiring.pull_back(tile.read(weights), tile.read(arena.values), *tile.operands)
+    # Both operands in one write, so that every read feeds it.
+    index, share = (jnp.concatenate([x.ravel() for x in pair]) for pair in (tile.indices, shares))
+    return arena._replace(
+        weights=weights.at[index].add(share, mode="drop", wrap_negative_indices=False)
+    )
+
+
+def _choose(plan: Plan, key: Array | None, number: Array, arena: _Arena) -> _Arena:
+    """Choose the states that a product sums over, given those of its result."""
+    product = look_up(plan.order, number)
+    starts, variables, strides, sizes, places = (look_up(x, product) for x in plan.trace)
+    # The variables still to choose are in state 0, so they add nothing here.
+    corners = starts[:, None] + (strides[..., None] * look_up(arena.states, variables)).sum(
+        axis=1, dtype=jnp.int32
+    )
+    options = jnp.arange(plan.most_summed, dtype=jnp.int32)
+    digits = options // places[:, None] % sizes[:, None]
+    offsets = (strides[..., None] * digits).sum(axis=1, dtype=jnp.int32)
+    logs = look_up(arena.values, offsets[..., None] + corners[:, None]).sum(axis=0)
+    logs = jnp.where(options[:, None] < sizes.prod(), logs, -jnp.inf)
+    if key is None:
+        choice = first_of(logs == logs.max(axis=0))
+    else:
+        sums = jnp.cumsum(jnp.exp(logs - shift(logs.max(axis=0))), axis=0)
+        uniforms = 1 - jax.random.uniform(
+            jax.random.fold_in(key, product), logs.shape[1:], jnp.float32
+        )
+        choice = first_of(sums >= uniforms * sums[-1])
+    return arena._replace(states=add_at(arena.states, variables, digits[:, choice]))

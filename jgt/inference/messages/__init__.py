@@ -1,0 +1,1 @@
+"""The messages of belief propagation, for spins and for any factors."""

@@ -1,0 +1,60 @@
+"""Text on disk: plain or compressed, and never left half written."""
+
+import gzip
+import lzma
+import os
+import shutil
+import tempfile
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, Any
+
+FilePath = str | os.PathLike[str]
+
+_COMPRESSED: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".xz": lzma.open}
+
+
+class FormatError(ValueError):
+    """A file is not what its format says. The message names the file, the line and the cause."""
+
+
+def uncompressed(path: FilePath) -> Path:
+    """The path without its .gz or .xz."""
+    path = Path(path)
+    return path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path
+
+
+def read_text(path: FilePath) -> str:
+    try:
+        with _opener(path)(path, "rt", encoding="utf-8-sig") as file:
+            return str(file.read())
+    except UnicodeDecodeError:
+        raise FormatError(f"{path}: not UTF-8 text") from None
+    except (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError) as error:
+        raise FormatError(f"{path}: cannot be decompressed: {error}") from None
+
+
+def write_text(path: FilePath, text: str) -> None:
+    """Write beside the file and then rename, so that a failure leaves the old one whole."""
+    target = Path(path)
+    if target.exists() and not target.is_file():
+        # A device or a pipe must not be replaced.
+        target.write_text(text, encoding="utf-8")
+        return
+    target = target.resolve()
+    try:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".jgt") as folder:
+            draft = Path(folder, target.name)
+            with _opener(path)(draft, "wt", encoding="utf-8", newline="\n") as file:
+                file.write(text)
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
+
+
+def _opener(path: FilePath) -> Callable[..., IO[Any]]:
+    opener: Callable[..., IO[Any]] = _COMPRESSED.get(Path(path).suffix.lower(), open)
+    return opener

@@ -1,0 +1,230 @@
+"""Models with factors on any number of variables, of any numbers of states."""
+
+import dataclasses
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jgt.checks import (
+    finite_array,
+    index_array,
+    is_traced,
+    real_array,
+    refuse_entries,
+    shaped_array,
+)
+from jgt.frozen import pytree, static
+from jgt.games.factors import Factors
+from jgt.graph.cliques import Cliques, Shape, cliques_of_factors
+from jgt.graph.hypergraph import Hypergraph
+from jgt.graph.layout import add_at, look_up
+from jgt.graph.structure import per_graph
+from jgt.models.model import Model
+from jgt.models.names import Names
+from jgt.models.origins import MOST_EDGE_ENTRIES, Origin
+from jgt.models.tables import Listing, Tables
+
+MOST_ENTRIES = 2**30
+"""The most entries in all of a model's tables, and in its (n, k) marginals."""
+
+
+@pytree
+class _Entries(Origin):
+    """A model whose T entries lie end to end.
+
+    Attributes:
+        places: (T,), each entry's place in the flat order of the cliques.
+        pairs: (E, k, k), the entries of the factors on two variables, or None. Padding is T.
+    """
+
+    places: Any
+    pairs: Any
+    scopes: tuple[Any, ...]
+    shapes: tuple[Shape, ...] = static()
+    shape: tuple[int, int] = static()
+    listing: Listing = static()
+
+    def assemble(self, numbers: Any) -> tuple[jax.Array, tuple[Factors, ...], Any]:
+        groups = [(*shape, s.shape[1]) for shape, s in zip(self.shapes, self.scopes, strict=True)]
+        ends = np.cumsum([math.prod(shape) for shape in ((), self.shape, *groups)])
+        values = numbers[0].values
+        flat = add_at(jnp.zeros(ends[-1], values.dtype), self.places, values)
+        constant, unaries, *parts = jnp.split(flat, ends[:-1])
+        tables = map(jnp.reshape, parts, groups)
+        return unaries.reshape(self.shape), tuple(map(Factors, self.scopes, tables)), constant[0]
+
+    def restore(self, nodes: jax.Array, joints: Sequence[jax.Array]) -> tuple[Any, Any]:
+        parts = jnp.ones(1, nodes.dtype), nodes, *joints
+        entries = look_up(jnp.concatenate([part.ravel() for part in parts]), self.places)
+        edges = None if self.pairs is None else look_up(jnp.pad(entries, (0, 1)), self.pairs)
+        return edges, Tables(entries, self.listing)
+
+
+@pytree
+class FactorGraph(Model):
+    """score(x) = offset + the sum of each factor's log table at x. See `factor_graph`.
+
+    Attributes:
+        tables: the log tables, one for each item that it was built from.
+    """
+
+    tables: Tables
+
+    parameters: ClassVar[tuple[str, ...]] = ("tables",)
+
+    @property
+    def scopes(self) -> list[np.ndarray]:
+        """The variables of each table."""
+        return list(map(self.tables.listing.scope, range(len(self.tables))))
+
+    @property
+    def cliques(self) -> Cliques:
+        return cliques_of_factors(self.tables.listing.factors)[0]
+
+    @property
+    def edges(self) -> np.ndarray:
+        return _pairs(self.tables.listing.factors)[1]
+
+    def origin(self) -> Origin:
+        return _entries(self.tables.listing)
+
+    def listed(self) -> tuple[Hypergraph, np.ndarray]:
+        return self.tables.listing.factors, np.asarray(self.tables.values)
+
+    def keeping(self, edges: Any) -> Self:
+        listing, factors = self.tables.listing, self.tables.listing.factors
+        kept = jnp.ones(len(factors), bool).at[_pairs(factors)[0]].set(edges)
+        values = jnp.where(jnp.repeat(kept, np.diff(factors.offsets)), self.tables.values, 0)
+        return dataclasses.replace(self, tables=Tables(values, listing))
+
+    def _checked(self, name: str, values: Any) -> Tables:
+        listing = self.tables.listing
+        if not isinstance(values, Tables):
+            return Tables(_flatten(listing, list(values), "tables[{}]"), listing)
+        if values.listing != listing:
+            raise ValueError("these tables belong to a model with other factors")
+        return Tables(shaped_array(name, values.values, self.tables.values.shape, True), listing)
+
+    def _holds_zeros(self) -> bool:
+        return _holds_zeros(self.tables.listing.factors, np.asarray(self.tables.values))
+
+
+def factor_graph(
+    sizes: Any, factors: Iterable[tuple[Any, Any]], *, offset: Any = 0.0, names: Names | None = None
+) -> FactorGraph:
+    """A model from each variable's number of states, and (scope, log table) pairs.
+
+    A scope lists a variables, and its table has one axis for each. In bulk, F factors of one shape
+    are one pair: (F, a) scopes, and F tables on a first axis or one table for all. An entry of
+    -inf forbids those states. Scopes may be empty or repeat. Tables may be traced.
+
+    >>> odd = np.indices((2, 2, 2)).sum(axis=0) % 2
+    >>> model = factor_graph([2, 2, 2, 3], [((0, 1, 2), odd), ([[0], [1]], [0.0, 0.5])])
+    >>> float(model.score([1, 1, 1, 2]))
+    2.0
+    """
+    sizes = index_array("sizes", sizes, 2**31, "size")
+    if sizes.ndim != 1 or not sizes.size:
+        raise ValueError(f"sizes must have shape (n,), one for each variable, not {sizes.shape}")
+    refuse_entries("sizes", sizes, sizes < 1, "every variable needs a state")
+    scopes, tables = [], []
+    for item, (scope, table) in enumerate(factors):
+        scopes.append(index_array(f"the scope of factors[{item}]", scope, len(sizes), "variable"))
+        tables.append(table)
+        _check_scope(item, sizes, scopes[-1])
+    bulk = np.array([len(scope) if scope.ndim == 2 else -1 for scope in scopes], int)
+    arities = np.repeat(np.array([scope.shape[-1] for scope in scopes], int), np.abs(bulk))
+    variables = np.concatenate([np.zeros(0, int), *(scope.ravel() for scope in scopes)])
+    listing = Listing(Hypergraph(sizes, arities, variables), bulk)
+    for factor, variable in listing.factors.repeats():
+        item = int(np.searchsorted(listing.firsts, factor, side="right")) - 1
+        raise ValueError(f"factors[{item}] names variable {variable} twice in one scope")
+    _check_size(listing.factors)
+    values = _flatten(listing, tables, "the table of factors[{}]")
+    shared = [table for table, scope in zip(tables, scopes, strict=True) if scope.shape[-1] > 1]
+    return FactorGraph(
+        Tables(values, listing),
+        offset=shaped_array("offset", offset, ()),
+        names=_checked_names(names, sizes),
+        hard=is_traced(shared) or any(np.isneginf(table).any() for table in shared),
+    )
+
+
+def from_entries(factors: Hypergraph, logs: np.ndarray, names: Names | None = None) -> FactorGraph:
+    """The model that has these factors, whose log tables lie end to end."""
+    _check_size(factors)
+    tables = Tables(finite_array("tables", logs, zeros=True), Listing(factors))
+    return FactorGraph(tables, offset=jnp.zeros(()), names=names, hard=_holds_zeros(factors, logs))
+
+
+def _check_scope(item: int, sizes: np.ndarray, scope: np.ndarray) -> None:
+    if scope.ndim not in (1, 2):
+        raise ValueError(
+            f"the scope of factors[{item}] has shape {scope.shape}, not (a,) or (F, a)"
+        )
+    shapes = np.atleast_2d(sizes[scope])
+    if (shapes != shapes[:1]).any():
+        raise ValueError(f"the scopes of factors[{item}] differ in their variables' sizes")
+    if len(shapes) and math.prod(shapes[0].tolist()) > MOST_ENTRIES:
+        raise ValueError(f"factors[{item}] would have more than 2^30 entries")
+
+
+def _check_size(factors: Hypergraph) -> None:
+    n, k, entries = len(factors.sizes), int(factors.sizes.max()), factors.offsets[-1]
+    if max(n * k, entries) > MOST_ENTRIES:
+        raise ValueError(
+            f"the model is too large: its tables have {entries} entries and its marginals "
+            f"{n} x {k}, and the limit for each is 2^30"
+        )
+
+
+def _checked_names(names: Names | None, sizes: np.ndarray) -> Names | None:
+    if names and len(names.variables) != len(sizes):
+        raise ValueError(f"there are {len(names.variables)} names for {len(sizes)} variables")
+    if names and names.states and list(map(len, names.states)) != sizes.tolist():
+        raise ValueError("the names of the states must match the sizes")
+    return names
+
+
+def _flatten(listing: Listing, tables: list[Any], name: str) -> jax.Array:
+    """Checked tables end to end. Concrete ones never become an array of JAX's each."""
+    if len(tables) != len(listing):
+        raise ValueError(f"there are {len(tables)} tables, but this model has {len(listing)}")
+    numbers: Any = jnp if is_traced(tables) else np
+    parts = [np.zeros(0, jnp.result_type(float))]
+    for item, table in enumerate(tables):
+        shape, given = listing.shape(item), real_array(name.format(item), table, zeros=True)
+        if listing.bulk[item] == 0:
+            continue
+        if given.shape != shape and (listing.bulk[item] < 0 or given.shape != shape[1:]):
+            raise ValueError(f"{name.format(item)} has shape {given.shape}, but it needs {shape}")
+        parts.append(numbers.broadcast_to(given, shape).ravel())
+    return jnp.asarray(numbers.concatenate(parts))
+
+
+def _holds_zeros(factors: Hypergraph, logs: np.ndarray) -> bool:
+    entries = np.nonzero(np.isneginf(logs))[-1]
+    owners = np.searchsorted(factors.offsets, entries, side="right") - 1
+    return bool((np.diff(factors.starts)[owners] > 1).any())
+
+
+def _pairs(factors: Hypergraph) -> tuple[np.ndarray, np.ndarray]:
+    """The factors on two variables, and their scopes."""
+    numbers = np.flatnonzero(np.diff(factors.starts) == 2)
+    return numbers, factors.variables[factors.starts[numbers, None] + np.arange(2)]
+
+
+@per_graph
+def _entries(listing: Listing) -> _Entries:
+    factors = listing.factors
+    (cliques, places), (numbers, edges) = cliques_of_factors(factors), _pairs(factors)
+    k, pairs = cliques.shape[1], None
+    if cliques.arity == 2 and len(edges) * k * k <= max(MOST_EDGE_ENTRIES, len(places)):
+        (rows, columns), (heads, tails) = np.indices((k, k)), factors.sizes[edges.T, None, None]
+        pairs = factors.offsets[numbers, None, None] + rows * tails + columns
+        pairs = np.where((rows < heads) & (columns < tails), pairs, len(places)).astype(np.int32)
+    return _Entries(places, pairs, cliques.scopes, cliques.shapes, cliques.shape, listing)
