@@ -143,3 +143,8 @@ def copies_in_loops(function, *arguments):
     innermost = "".join(loop for loop in loops if " while(" not in loop)
     shapes = re.findall(r"\[([\d,]+)\]\S* copy\(", innermost)
     return [int(np.prod([int(n) for n in shape.split(",")])) for shape in shapes]
+
+
+def all_scores(model):
+    """What a model says of every assignment, as an array with one axis a variable."""
+    return np.asarray(model.score(np.moveaxis(np.indices(model.sizes), 0, -1)))

@@ -4,7 +4,9 @@ import argparse
 
 import jax
 
-from experiments.benchmarks.suites import SUITES
+from experiments.benchmarks import factors, spins
+
+SUITES = {suite.__name__: suite for area in (spins, factors) for suite in area.SUITES}
 
 
 def main() -> None:
@@ -14,7 +16,11 @@ def main() -> None:
     options = parser.parse_args()
     print(f"jax {jax.__version__} on {jax.devices()[0].device_kind}")
     for name in options.only:
-        header, *rows = SUITES[name](options.repeats)
+        try:
+            header, *rows = SUITES[name](options.repeats)
+        except FileNotFoundError as error:
+            print(f"\n{name} is skipped: {error}")
+            continue
         lines = [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]
         print("", *lines, sep="\n", flush=True)
 

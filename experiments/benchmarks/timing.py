@@ -2,9 +2,12 @@
 
 import multiprocessing
 import resource
+import subprocess
+import sys
 import time
 from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
+from typing import Any
 
 import jax
 
@@ -14,14 +17,21 @@ from experiments.benchmarks.workloads import Run, grids
 
 def best_times(runs: Mapping[str, Run], repeats: int) -> dict[str, float]:
     """The least seconds for each run, after a first call. They take turns, to share the noise."""
-
-    def seconds(run: Run) -> float:
-        began = time.perf_counter()
-        jax.block_until_ready(run())
-        return time.perf_counter() - began
-
-    rounds = [{name: seconds(run) for name, run in runs.items()} for _ in range(1 + repeats)]
+    rounds = [{name: timed(run)[0] for name, run in runs.items()} for _ in range(1 + repeats)]
     return {name: min(times[name] for times in rounds[1:]) for name in runs}
+
+
+def timed(run: Run) -> tuple[float, Any]:
+    """The seconds of one call, and its result."""
+    began = time.perf_counter()
+    result = jax.block_until_ready(run())
+    return time.perf_counter() - began, result
+
+
+def command(*arguments: object) -> tuple[float, str]:
+    """The seconds that `jgt` takes as a whole process, and what it prints."""
+    line = [sys.executable, "-m", "jgt", *map(str, arguments)]
+    return timed(lambda: subprocess.run(line, capture_output=True, text=True, check=True).stdout)
 
 
 def first_call(side: int, solver: str, steps: int | None) -> tuple[float, float]:

@@ -1,6 +1,8 @@
 """The models that are timed, and jgt's way of solving them."""
 
+import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
@@ -9,6 +11,13 @@ import numpy as np
 import jgt
 
 Run = Callable[[], Any]
+
+
+def data() -> Path:
+    """The folder of public data."""
+    if not (folder := os.environ.get("JGT_DATA")):
+        raise FileNotFoundError("set JGT_DATA to the folder of public data")
+    return Path(folder)
 
 
 class Batch(NamedTuple):

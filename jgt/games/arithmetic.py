@@ -88,7 +88,9 @@ class Logs(_Logarithms):
 
     def total(self, values: Array, axes: tuple[int, ...]) -> Array:
         top = shift(over_axes(jnp.maximum, values, axes))
-        return top + safe_log(over_axes(jnp.add, jnp.exp(values - jnp.expand_dims(top, axes)), axes))
+        return top + safe_log(
+            over_axes(jnp.add, jnp.exp(values - jnp.expand_dims(top, axes)), axes)
+        )
 
     def _others_of_the_rest(self, values: Array, best: Array) -> Array:
         top = shift(values.max(axis=0))
@@ -99,7 +101,11 @@ class Logs(_Logarithms):
 def over_axes(combine: Any, values: Array, axes: tuple[int, ...]) -> Array:
     """Reduce by a ufunc. A few terms are unrolled: XLA fuses that, and runs it far faster."""
     front = jnp.moveaxis(values, axes, range(len(axes)))
-    terms = list(np.ndindex(front.shape[: len(axes)])) if math.prod(front.shape[: len(axes)]) <= _FEW else []
+    terms = (
+        list(np.ndindex(front.shape[: len(axes)]))
+        if math.prod(front.shape[: len(axes)]) <= _FEW
+        else []
+    )
     if terms:
         return functools.reduce(combine, (front[term] for term in terms))
     return values.sum(axes) if combine is jnp.add else values.max(axes)

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -56,6 +57,40 @@ def test_evidence_beside_the_model(run, tmp_path):
     assert "using the evidence in pair.uai.evid" in words
 
 
+def test_map_and_an_output_file(run, tmp_path):
+    code, output, words = run("solve pair.uai --task MPE -o best")
+    assert (code, output, (tmp_path / "best").read_text()) == (0, "", "MAP\n2 1 1\n")
+    assert "score of 1.38629436112, which is proven optimal" in words
+
+
+def test_json_with_names(run, tmp_path):
+    (tmp_path / "a.bif").write_text(
+        "variable a { type discrete [2] {x, y}; } variable b { type discrete [2] {1, 0}; }"
+        "probability (a) { table .5, .5; } probability (b | a) { (x) .1, .9; (y) .3, .7; }"
+    )
+    record = json.loads(run("solve a.bif --json --observe b=1")[1])
+    assert (record["variables"], record["log_z_kind"]) == (["a", "b"], "exact")
+    assert_allclose(record["marginals"], [[0.25, 0.75], [1, 0]])
+    assert_allclose(record["log10_z"], np.log10(0.2))
+
+
+def test_several_cases_of_evidence(run, tmp_path):
+    (tmp_path / "pair.evid").write_text("2 1 0 1 0")
+    output = run("solve pair.uai --task PR --evidence-layout cases")[1]
+    assert output == f"PR\n2\n{np.log10(6):.6f}\n1.000000\n"
+    assert run("solve pair.uai --task PR --no-evidence")[1] == "PR\n1.000000\n"
+
+
+def test_impossible_evidence(run, tmp_path):
+    (tmp_path / "tied.uai").write_text("MARKOV 2 2 2 1 2 1 0 4 1 0 0 1")
+    line = "solve tied.uai --observe 0=0 --observe 1=1 --task"
+    assert run(f"{line} PR")[:2] == (0, "PR\n-inf\n")
+    for task in ("MAR", "MAP"):
+        code, output, words = run(f"{line} {task}")
+        assert (code, output) == (1, "")
+        assert "the evidence is impossible" in words
+
+
 @pytest.mark.parametrize(
     ("steps", "ending"), [(1, "bp did not converge in 1 steps"), (999, "bp converged in")]
 )
@@ -78,6 +113,8 @@ def test_a_wide_model_says_what_ran(run, tmp_path, steps, ending):
         ("solve .", ".: Is a directory"),
         ("solve pair.uai --evidence pair.uai", "pair.uai, line 1: expected the number of observed"),
         ("solve pair.uai --task PR --solver gs", "gs gives no log Z"),
+        ("solve pair.uai -o pair.uai", "it is one of the inputs"),
+        ("solve pair.uai --observe 0=5", "its states are 0 to 1"),
         ("compare --output nowhere/x.png", "there is no folder nowhere"),
         ("compare --output x.docx", "cannot write x.docx"),
         ("compare --strength -1", "strength is -1.0"),

@@ -79,27 +79,9 @@ def test_trw_is_an_upper_bound(density):
         assert solution.log_z >= enumerate_model(model).log_z - 1e-5
 
 
-def read_testfast(folder):
-    """libDAI's 4x4 Ising grid, whose factors are exp(b x) and exp(w x x)."""
-    text = re.sub("#.*", "", (folder / "testfast.fg").read_text())
-    edges, weights, biases = [], [], np.zeros(16)
-    for block in re.split(r"\n\s*\n", text.strip())[1:]:
-        lines = block.splitlines()
-        scope, logs = (
-            list(map(int, lines[1].split())),
-            [np.log(float(x.split()[1])) for x in lines[4:]],
-        )
-        if len(scope) == 1:
-            biases[scope] += (logs[1] - logs[0]) / 2
-        else:
-            edges.append(scope)
-            weights.append((logs[0] - logs[1]) / 2)
-    return jgt.ising(edges, weights, biases)
-
-
 @pytest.mark.parametrize(("name", "method"), [("bp", "BP_PARALL"), ("mf", "MF_NAIVE_UNI")])
 def test_against_libdai(name, method, data):
-    model = read_testfast(data / "libdai")
+    model = jgt.read(data / "libdai" / "testfast.fg")
     report = (
         (data / "libdai" / "testfast.out").read_text().partition(f"\n{method} ")[2].splitlines()
     )
@@ -107,7 +89,7 @@ def test_against_libdai(name, method, data):
     solution = jgt.solve(model, name)
     assert_allclose(solution.marginals, np.array(expected, float), atol=6e-5)
     assert_allclose(
-        solution.log_z - enumerate_model(model).log_z,
+        solution.log_z - jgt.solve(model, "exact").log_z,
         float(report[0].split()[4]),
         rtol=5e-4,
         atol=5e-6,

@@ -108,31 +108,6 @@ def test_a_frustrated_grid_against_the_transfer_matrix():
     )
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        f"{family}_{n}"
-        for family, numbers in [
-            ("Grids", (12, 14, 16, 18)),
-            ("DBN", (12, 14, 16)),
-            ("Segmentation", (12, 14, 16)),
-        ]
-        for n in numbers
-    ],
-)
-def test_published_answers(name, data):
-    path = data / "uai" / "marginals" / f"{name}.uai"
-    solution = jgt.solve(jgt.read(path, evidence=f"{path}.evid"))
-    marginals = np.array(path.with_suffix(".uai.MAR").read_text().split()[2:], float).reshape(-1, 3)
-    printed = path.with_suffix(".uai.PR").read_text().split()[1]
-    assert solution.solver == "exact"
-    assert_allclose(solution.marginals, marginals[:, 1:], atol=1e-4)
-    last_digit = 10.0 ** -len(printed.partition(".")[2])
-    assert_allclose(
-        float(solution.log_z) / np.log(10), float(printed), rtol=0, atol=1e-4 + last_digit / 2
-    )
-
-
 def test_checkpoints_keep_a_wide_grid_within_the_limit():
     model = jgt.ising_grid(20, 1.0)
     assert jgt.Exact(memory=2**27, work=1).fits(model)

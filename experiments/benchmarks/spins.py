@@ -1,30 +1,18 @@
-"""The comparisons. Each yields the rows of a Markdown table, and marks every missed target."""
+"""Comparisons on Ising models. Each yields the rows of a table."""
 
 import functools
-from collections.abc import Callable, Iterator
 
 import numpy as np
 
 import jgt
-from experiments.benchmarks import peers
+from experiments.benchmarks import spin_peers as peers
+from experiments.benchmarks.cells import Rows, against, by_columns, under
 from experiments.benchmarks.timing import best_times, first_call
 from experiments.benchmarks.workloads import Batch, Run, grids, jgt_solve, regular_graphs
-
-Rows = Iterator[list[str]]
 
 SIZES = (12, 1), (12, 50), (12, 256), (256, 1)
 RULES = "gs", "mf", "mw_er", "mw_er_cf", "nr", "mw_sr", "mw_sr_cf"
 _UPDATES = 50_000_000
-
-
-def _against(ours: float, theirs: float, target: float) -> str:
-    """A time, how many times as fast as the peer that is, and whether that meets the target."""
-    ratio = theirs / ours
-    return f"{ours:.3g} ({ratio:.3g}x" + (")" if ratio >= target else f", **misses {target:g}x**)")
-
-
-def _under(value: float, limit: float) -> str:
-    return f"{value:.2f}" + ("" if value < limit else f" (**over {limit:g}**)")
 
 
 def _steps(batch: Batch, solver: str) -> int:
@@ -39,11 +27,6 @@ def _check(ours: Run, theirs: Run, tolerance: float) -> None:
     np.testing.assert_allclose(marginals[: len(expected)], expected, atol=tolerance)
 
 
-def _table(names: list[str], columns: dict[str, list[str]]) -> Rows:
-    yield [names[0], *columns]
-    yield from map(list, zip(names[1:], *columns.values(), strict=True))
-
-
 def messages(repeats: int) -> Rows:
     """BP and TRW, in ns a message."""
     _check(jgt_solve(grids(12, 2), "bp", 10), peers.pgmax_bp(grids(12, 2), 10), 1e-3)
@@ -54,9 +37,9 @@ def messages(repeats: int) -> Rows:
         times = best_times({**runs, "peer": peers.pgmax_bp(batch, steps // 10)}, repeats)
         unit = 1e9 / (2 * batch.weights.size)
         peer = unit * times["peer"] / (steps // 10)
-        ours = [_against(unit * times[name] / steps, peer, 20) for name in runs]
+        ours = [against(unit * times[name] / steps, peer, 20) for name in runs]
         columns[batch.label] = [f"{peer:.3g}", *ours]
-    return _table(["ns a message", "PGMax", "`bp`", "`trw`"], columns)
+    return by_columns(["ns a message", "PGMax", "`bp`", "`trw`"], columns)
 
 
 def players(repeats: int) -> Rows:
@@ -75,9 +58,11 @@ def players(repeats: int) -> Rows:
         gibbs, rule = (2, 1.5) if batch.label == "12x12" else (5, 3)
         targets = gibbs, rule, rule, rule, rule, rule / 2, rule / 2
         peer = min(times[name] for name in others)
-        ours = [_against(times[name], peer, x) for name, x in zip(RULES, targets, strict=True)]
+        ours = [against(times[name], peer, x) for name, x in zip(RULES, targets, strict=True)]
         columns[batch.label] = [*(f"{times[name]:.3g}" for name in others), *ours]
-    return _table(["ns a player", "THRML", "dwave-samplers", *(f"`{r}`" for r in RULES)], columns)
+    return by_columns(
+        ["ns a player", "THRML", "dwave-samplers", *(f"`{r}`" for r in RULES)], columns
+    )
 
 
 def trees(repeats: int) -> Rows:
@@ -88,8 +73,8 @@ def trees(repeats: int) -> Rows:
         runs = {"ours": jgt_solve(batch, "fp_ce", steps), "peer": peers.scipy_trees(batch)}
         times = best_times(runs, repeats)
         ours, peer = 1e6 * times["ours"] / steps / models, 1e6 * times["peer"] / models
-        columns[batch.label] = [f"{peer:.3g}", _against(ours, peer, 1 if models > 1 else 0.2)]
-    return _table(["µs a model", "scipy's tree", "a round of `fp_ce`"], columns)
+        columns[batch.label] = [f"{peer:.3g}", against(ours, peer, 1 if models > 1 else 0.2)]
+    return by_columns(["µs a model", "scipy's tree", "a round of `fp_ce`"], columns)
 
 
 def exact(repeats: int) -> Rows:
@@ -107,7 +92,7 @@ def exact(repeats: int) -> Rows:
             batch.label,
             name,
             f"{times['peer']:.3g}",
-            _against(times["ours"], times["peer"], target),
+            against(times["ours"], times["peer"], target),
         ]
 
 
@@ -119,27 +104,24 @@ def irregular(repeats: int) -> Rows:
         for name in names:
             solve = functools.partial(jgt_solve, solver=name, steps=_steps(pair["grid"], name))
             times = best_times({kind: solve(batch) for kind, batch in pair.items()}, repeats)
-            cells.append(_under(times["regular"] / times["grid"], 2))
+            cells.append(under(times["regular"] / times["grid"], 2))
         columns[pair["grid"].label] = cells
-    return _table(["4-regular / grid", *(f"`{name}`" for name in names)], columns)
+    return by_columns(["4-regular / grid", *(f"`{name}`" for name in names)], columns)
 
 
 def first_calls(repeats: int) -> Rows:
     """Seconds from arrays to a first answer in a new process: set-up, compilation and the run."""
     yield ["seconds", "12x12, default steps", "256x256, 15 steps"]
     for name in jgt.SOLVERS:
-        large = "too wide" if name == "exact" else _under(first_call(256, name, 15)[0], 5)
-        yield [f"`{name}`", _under(first_call(12, name, None)[0], 2), large]
+        large = "too wide" if name == "exact" else under(first_call(256, name, 15)[0], 5)
+        yield [f"`{name}`", under(first_call(12, name, None)[0], 2), large]
 
 
 def widest(repeats: int) -> Rows:
     """Exact marginals of a 20x20 grid in a new process."""
     seconds, peak = first_call(20, "exact", None)
     yield ["first call", "seconds", "peak GB"]
-    yield ["`exact`, 20x20", _under(seconds, 15), _under(peak / 1e9, 4)]
+    yield ["`exact`, 20x20", under(seconds, 15), under(peak / 1e9, 4)]
 
 
-SUITES: dict[str, Callable[[int], Rows]] = {
-    suite.__name__: suite
-    for suite in (messages, players, trees, exact, widest, irregular, first_calls)
-}
+SUITES = messages, players, trees, exact, widest, irregular, first_calls

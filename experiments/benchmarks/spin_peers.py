@@ -4,44 +4,24 @@ Every function builds what its tool needs, outside the clock, and returns a call
 the work and gives P(+1) for each model and spin.
 """
 
-import types
 from typing import Any
 
 import jax
-import jax.extend
 import jax.numpy as jnp
 import numpy as np
 import scipy.sparse
 import scipy.sparse.csgraph
 
+from experiments.benchmarks.factor_peers import pgmax_pairwise, pyagrum_marginals
 from experiments.benchmarks.workloads import Batch, Run, over_models
 
 
 def pgmax_bp(batch: Batch, steps: int) -> Run:
     """Sum-product with damping 0.5."""
-    # PGMax 0.6.1 reads a module that JAX has removed.
-    bridge = types.SimpleNamespace(get_backend=jax.extend.backend.get_backend)
-    vars(jax.lib)["xla_bridge"] = bridge
-    from pgmax import fgraph, fgroup, infer, vgroup
-
-    spins = vgroup.NDVarArray(num_states=2, shape=batch.biases.shape[1:])
-    names = spins[:]
-    factors = fgroup.PairwiseFactorGroup(
-        variables_for_factors=[[names[i], names[j]] for i, j in batch.edges],
-        log_potential_matrix=np.zeros((len(batch.edges), 2, 2)),
-    )
-    graph = fgraph.FactorGraph(variable_groups=spins)
-    graph.add_factors(factors)
-    bp = infer.build_inferer(graph.bp_state, backend="bp")
-    signs = np.array([-1.0, 1.0])
+    bp, signs = pgmax_pairwise(batch.edges, (batch.biases.shape[1], 2), steps), np.array([-1.0, 1])
 
     def one(weights: jax.Array, biases: jax.Array) -> Any:
-        arrays = bp.init(
-            log_potentials_updates={factors: weights[:, None, None] * np.outer(signs, signs)},
-            evidence_updates={spins: biases[:, None] * signs},
-        )
-        arrays = bp.run(arrays, num_iters=steps, damping=0.5, temperature=1.0)
-        return infer.get_marginals(bp.get_beliefs(arrays))[spins][:, 1]
+        return bp(weights[:, None, None] * np.outer(signs, signs), biases[:, None] * signs)[:, 1]
 
     return over_models(one, batch.weights, batch.biases)
 
@@ -106,27 +86,12 @@ def dwave_exact(batch: Batch) -> Run:
 
 
 def pyagrum_exact(batch: Batch) -> Run:
-    """Shafer-Shenoy on the first model, with each factor scaled to mean 1 against overflow."""
-    import pyagrum
-
-    field = pyagrum.MarkovRandomField()
-    names = [str(i) for i in range(batch.biases.shape[1])]
-    for name in names:
-        field.add(name, 2)
-    scopes = [[name] for name in names] + [[names[i], names[j]] for i, j in batch.edges]
-    tables = [[-b, b] for b in batch.biases[0]] + [[w, -w, -w, w] for w in batch.weights[0]]
-    field.beginTopologyTransformation()
-    for scope, table in zip(scopes, tables, strict=True):
-        values = np.exp(np.array(table, float))
-        field.addFactor(scope).fillWith((values / values.mean()).tolist())
-    field.endTopologyTransformation()
-
-    def run() -> list[list[float]]:
-        inference = pyagrum.ShaferShenoyMRFInference(field)
-        inference.makeInference()
-        return [[inference.posterior(name)[1] for name in names]]
-
-    return run
+    """Shafer-Shenoy on the first model."""
+    sizes = [2] * batch.biases.shape[1]
+    tables = batch.weights[0, :, None, None] * np.array([[1, -1], [-1, 1]])
+    factors = [([v], np.array([-b, b])) for v, b in enumerate(batch.biases[0])]
+    run = pyagrum_marginals(sizes, [*factors, *zip(batch.edges, tables, strict=True)], {})
+    return lambda: [[row[1] for row in run()]]
 
 
 def scipy_trees(batch: Batch) -> Run:
