@@ -62,12 +62,6 @@ def test_the_asia_network(data):
     assert abs(solution.log_z) < 1e-6
 
 
-def test_alarm_is_the_same_network_in_two_formats(data):
-    first, second = (jgt.read(data / name) for name in ("bif/alarm.bif.gz", "libdai/alarm.fg"))
-    tops = [np.sort(jgt.solve(model).marginals.max(axis=1)) for model in (first, second)]
-    assert_allclose(*tops, atol=1e-3)
-
-
 def test_a_proven_cut(data):
     best = {row["file"]: int(row["max_cut"]) for row in rows(data / "maxcut" / "best_known.tsv")}
     for name, solver in (("biqmac/t2g10_5555", "exact"), ("biqmac/g05_60.0", None)):

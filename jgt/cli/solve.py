@@ -105,7 +105,7 @@ def _answer(model: Model, options: argparse.Namespace) -> Answer:
         if dry_run.log_z is None:
             raise ValueError(f"{solver} gives no log Z; exact, bp, trw and mf do")
     ask = most_likely if task == "MAP" else solve
-    answer: Answer = ask(model, solver, key=options.key, steps=options.steps)
+    answer: Answer = jax.device_get(ask(model, solver, key=options.key, steps=options.steps))
     if solver is None and answer.solver != "exact":
         say(f"too wide for exact inference, so using {answer.solver}")
     if reason := failure(task, answer):

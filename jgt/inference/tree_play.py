@@ -134,7 +134,8 @@ class TreePlay(Solver[Field, Rounds]):
         ends = np.cumsum([group.count for group in model.groups])
         parts = zip(jnp.split(state.pairs / count, ends[:-1], axis=2), model.groups, strict=True)
         joints = [pairs[: group.shape[0], : group.shape[1]] for pairs, group in parts]
-        return Estimate(*model.report(state.states.T / count, joints))
+        nodes = jnp.where(state.states == count, 1, state.states / count).T
+        return Estimate(*model.report(nodes, joints))
 
 
 def _units(field: Field) -> jax.Array:

@@ -20,7 +20,7 @@ def read_evidence(
     Args:
         sizes: a model's, against which the variables and states are checked.
         layout: "flat" for one case with no count of cases, or "cases" for that of 2010. None
-            reads it as flat whenever the number of words allows.
+            reads it as flat if the number of words allows, unless it has a case on each line.
     """
     if layout not in (None, *LAYOUTS):
         raise ValueError(f"layout is {layout!r}, but it must be 'flat', 'cases' or None")
@@ -32,7 +32,7 @@ def read_evidence(
         if words.left:
             warnings.warn(f"{path} observes 0 variables; the rest of it is ignored", stacklevel=2)
         return [{}]
-    if layout == "flat" or (layout is None and words.left == 2 * count):
+    if layout == "flat" or (layout is None and words.left == 2 * count and not _by_lines(words)):
         words.position, count = 0, 1
     elif not _holds_cases(words, count):
         words.fail(
@@ -42,6 +42,12 @@ def read_evidence(
     cases = [_case(words, sizes) for _ in range(count)]
     words.finish("the evidence")
     return cases
+
+
+def _by_lines(words: Words) -> bool:
+    """Whether a count stands alone, and each of so many further lines is a whole case."""
+    first, *rows = filter(None, map(str.split, words.text.splitlines()))
+    return first == [str(len(rows))] and all(row[0] == f"{(len(row) - 1) / 2:g}" for row in rows)
 
 
 def _holds_cases(words: Words, count: int) -> bool:

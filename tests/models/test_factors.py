@@ -42,7 +42,7 @@ def test_the_builders_agree(sizes):
     for model in models:
         assert_allclose(all_scores(model), truth.logs, atol=1e-5)
         assert model.is_spin_model == (k == 2)
-    for solver in ("bp", "trw", "mf"):
+    for solver in ("bp", jgt.TreeReweighted(rho=0.7), "mf"):
         first, *others = (jgt.solve(model, solver) for model in models)
         for other in others:
             assert_allclose(other.log_z, first.log_z, atol=1e-4)
