@@ -1,5 +1,6 @@
 """Inference in Markov random fields as learning in games, in JAX."""
 
+from jgt import plot
 from jgt.api.marginals import solve
 from jgt.api.most_likely import Best, most_likely
 from jgt.api.samples import sample
@@ -39,6 +40,9 @@ from jgt.models.model import Model, stack
 from jgt.models.names import Names
 from jgt.models.pairwise import Pairwise, Potts, pairwise, potts
 from jgt.models.tables import Tables
+from jgt.sweeps.results import Runs, Sweep
+from jgt.sweeps.store import load_sweep
+from jgt.sweeps.sweep import sweep
 
 __all__ = [
     "SOLVERS",
@@ -68,11 +72,13 @@ __all__ = [
     "Potts",
     "RegretMatching",
     "Result",
+    "Runs",
     "SampledRule",
     "Solution",
     "Solver",
     "Status",
     "SwapRegret",
+    "Sweep",
     "Tables",
     "TooWideError",
     "TreePlay",
@@ -85,11 +91,13 @@ __all__ = [
     "ising",
     "ising_from_matrix",
     "ising_grid",
+    "load_sweep",
     "logit_response",
     "map_on_tree",
     "maximum_spanning_tree",
     "most_likely",
     "pairwise",
+    "plot",
     "potts",
     "pytree",
     "random_grid",
@@ -100,6 +108,7 @@ __all__ = [
     "solve",
     "stack",
     "static",
+    "sweep",
     "write",
     "write_evidence",
     "write_result",

@@ -3,7 +3,9 @@ from pathlib import Path
 
 import jgt
 
-LAYERS = "frozen checks batching graph games models engine dynamics inference api io cli"
+LAYERS = (
+    "frozen checks batching graph games models engine dynamics inference api io sweeps plot cli"
+)
 PACKAGE = Path(jgt.__file__).parent
 
 

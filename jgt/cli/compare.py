@@ -15,6 +15,7 @@ from jgt.cli.options import add_seed, check_folder, count
 from jgt.engine.solution import Solution
 from jgt.models.generators import KINDS, random_grid
 from jgt.models.ising import Ising
+from jgt.plot import style
 
 _SAMPLED = ("gs", "mw_er", "mw_er_cf", "mw_sr", "mw_sr_cf", "nr")
 _SOLVERS = ("exact", "bl", "mf", "bp", "trw", *_SAMPLED, "fp_ce", "fp_msne")
@@ -105,17 +106,18 @@ def _draw(rows: list[_Row], title: str, path: Path) -> None:
     figure = Figure(figsize=(11, 4.2), layout="constrained")
     *panels, timing = figure.subplots(1, len(KINDS) + 1, sharey=True)
     names = [row.solver for row in rows]
+    colours = [style(name)["color"] for name in names]
     errors = np.array([row.errors for row in rows])
     for index, (axes, kind) in enumerate(zip(panels, KINDS, strict=True)):
         means, spread = errors[:, index].mean(axis=1), errors[:, index].std(axis=1)
-        axes.barh(names, means, xerr=spread / errors.shape[2] ** 0.5, color="#0072B2")
+        axes.barh(names, means, xerr=spread / errors.shape[2] ** 0.5, color=colours)
         axes.axvline(means[names.index("bl")], color="0.4", linestyle=":")
         axes.set(
             title=kind,
             xlabel="error (dotted: guessing 0.5)",
             xlim=(0, 0.1 + errors.mean(axis=2).max()),
         )
-    timing.barh(names, [1e3 * row.seconds for row in rows], color="#E69F00")
+    timing.barh(names, [1e3 * row.seconds for row in rows], color=colours)
     timing.set(title="time", xlabel="ms a model", xscale="log")
     timing.invert_yaxis()
     figure.suptitle(f"{title}, with standard errors")

@@ -42,6 +42,8 @@ def batched_last(function: Callable[[Any, Any, T], T], multiple: int) -> Callabl
     @wrapped.def_vmap
     def rule(size: int, mapped: Any, model: Any, numbers: Any, carry: T) -> tuple[T, Any]:
         spare = -size % multiple if size > multiple // 2 else 0
+        # The compiler unrolls a loop of just two vectors into scalar code, five times as slow.
+        spare += multiple if size + spare == 2 * multiple > 2 else 0
 
         def last(leaf: jax.Array, is_mapped: bool, length: int = 1) -> jax.Array:
             if is_mapped:

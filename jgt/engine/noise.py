@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
+from jgt.engine.philox import generator
+
 ROUNDS = 32
 """The steps for which noise is drawn at once."""
 START = 2**32 - 1
@@ -19,7 +21,7 @@ def stream(key: jax.Array) -> jax.Array:
 
 def key_at(seed: jax.Array, counter: Any) -> jax.Array:
     """The key at a position in a stream."""
-    return jax.random.fold_in(jax.random.wrap_key_data(seed[None], impl="philox2x32"), counter)
+    return jax.random.fold_in(jax.random.wrap_key_data(seed[None], impl=generator()), counter)
 
 
 class Noise(NamedTuple):

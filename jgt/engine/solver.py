@@ -45,6 +45,8 @@ class Solver(abc.ABC, Generic[Prepared, State]):
     is_exact: ClassVar[bool] = False
     is_smooth: ClassVar[bool] = True
     """Whether the estimate is a differentiable function of the model."""
+    uses_key: ClassVar[bool] = True
+    """Whether a run may depend on its key."""
     takes_lanes: ClassVar[bool] = False
     """Whether `advance` accepts trailing batch axes; see `jgt.engine.lanes`."""
     lane_multiple: ClassVar[int] = 1
@@ -114,6 +116,7 @@ class DirectSolver(Solver[Prepared, NoState]):
     """A solver whose `read` does all the work, so that a step changes nothing."""
 
     default_steps: ClassVar[int] = 1
+    uses_key: ClassVar[bool] = False
 
     def init(
         self,

@@ -16,13 +16,13 @@ class Structure:
             array.flags.writeable = False
             digest.update(repr(array.shape).encode())
             digest.update(array.tobytes())
-        self._digest = digest.digest()
+        self.digest = digest.digest()
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and self._digest == vars(other)["_digest"]
+        return type(other) is type(self) and self.digest == vars(other)["digest"]
 
     def __hash__(self) -> int:
-        return hash(self._digest)
+        return hash(self.digest)
 
 
 class Vector(Structure):

@@ -1,12 +1,13 @@
 """Text on disk: plain or compressed, and never left half written."""
 
+import contextlib
 import gzip
 import lzma
 import os
 import shutil
 import tempfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -36,18 +37,22 @@ def read_text(path: FilePath) -> str:
 
 
 def write_text(path: FilePath, text: str) -> None:
-    """Write beside the file and then rename, so that a failure leaves the old one whole."""
+    with replacing(path) as draft, _opener(path)(draft, "wt", encoding="utf-8", newline="") as file:
+        file.write(text)
+
+
+@contextlib.contextmanager
+def replacing(path: FilePath) -> Iterator[Path]:
+    """A draft that takes the file's place once it is whole, so that a failure loses nothing."""
     target = Path(path)
     if target.exists() and not target.is_file():
         # A device or a pipe must not be replaced.
-        target.write_text(text, encoding="utf-8")
+        yield target
         return
     target = target.resolve()
     try:
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".jgt") as folder:
-            draft = Path(folder, target.name)
-            with _opener(path)(draft, "wt", encoding="utf-8", newline="\n") as file:
-                file.write(text)
+            yield (draft := Path(folder, target.name))
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)

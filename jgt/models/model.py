@@ -228,6 +228,13 @@ def stack(models: Iterable[SomeModel]) -> SomeModel:
     batch = list(models)
     if not batch:
         raise ValueError("there are no models to stack")
+    for index, model in enumerate(batch):
+        if not isinstance(model, Model):
+            raise TypeError(f"models[{index}] is a {type(model).__name__}, not a model")
+        if (shape := model.batch_shape) != batch[0].batch_shape:
+            raise ValueError(
+                f"models[{index}] is a batch of {shape}, but models[0] of {batch[0].batch_shape}"
+            )
     cases = aligned([model.evidence for model in batch], (*batch[0].batch_shape, *batch[0].shape))
     hard = any(model.hard for model in batch)
     batch = [

@@ -22,7 +22,7 @@ class Listing(Structure):
         self.factors = factors
         self.bulk = np.full(len(factors), -1) if bulk is None else bulk
         self.firsts = np.concatenate([np.zeros(1, int), np.cumsum(np.abs(self.bulk))])
-        super().__init__(np.frombuffer(factors._digest, np.uint8), self.bulk)
+        super().__init__(np.frombuffer(factors.digest, np.uint8), self.bulk)
 
     def __len__(self) -> int:
         return len(self.bulk)

@@ -1,10 +1,12 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 import scipy.stats
 from numpy.testing import assert_array_equal
 
 from jgt.engine.noise import ROUNDS, draw_noise, stream
+from jgt.engine.philox import IN_HALVES
 from tests.oracles import KEY
 
 
@@ -25,3 +27,13 @@ def test_noise_is_uniform_and_independent():
     for first, second in (numbers[::2], numbers[1::2]), (numbers[:, ::2], numbers[:, 1::2]):
         cells = np.histogram2d(first.ravel(), second.ravel(), bins=16)[0]
         assert scipy.stats.chisquare(cells.ravel()).pvalue > 0.01
+
+
+@pytest.mark.parametrize("wide", [False, True])
+def test_philox_in_halves_is_jaxs_own(wide):
+    def numbers(impl):
+        key = jax.random.fold_in(jax.random.wrap_key_data(np.uint32([2**32 - 5]), impl=impl), 7)
+        return jax.random.uniform(jax.random.split(key, 3)[2], (50, 40))
+
+    with jax.enable_x64(wide):
+        assert (jax.jit(numbers, static_argnums=0)(IN_HALVES) == numbers("philox2x32")).all()

@@ -1,0 +1,1 @@
+"""Many runs in one call: in chunks, on every device, and resumable."""
