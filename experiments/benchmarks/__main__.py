@@ -5,6 +5,7 @@ import argparse
 import jax
 
 from experiments.benchmarks import factors, spins
+from experiments.options import markdown
 
 SUITES = {suite.__name__: suite for area in (spins, factors) for suite in area.SUITES}
 
@@ -17,12 +18,9 @@ def main() -> None:
     print(f"jax {jax.__version__} on {jax.devices()[0].device_kind}")
     for name in options.only:
         try:
-            header, *rows = SUITES[name](options.repeats)
+            print("\n" + markdown(list(SUITES[name](options.repeats))), end="", flush=True)
         except FileNotFoundError as error:
             print(f"\n{name} is skipped: {error}")
-            continue
-        lines = [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]
-        print("", *lines, sep="\n", flush=True)
 
 
 if __name__ == "__main__":
