@@ -8,16 +8,23 @@ from jgt.api.solvers import SOLVERS
 from jgt.dynamics.anneal import Anneal
 from jgt.dynamics.baseline import Baseline
 from jgt.dynamics.best_response import BestResponse
+from jgt.dynamics.fictitious_play import FictitiousPlay, SmoothFictitiousPlay
 from jgt.dynamics.gibbs import Gibbs
 from jgt.dynamics.mean_field import MeanField
 from jgt.dynamics.multiplicative_weights import MultiplicativeWeights
+from jgt.dynamics.optimistic_weights import OptimisticWeights
+from jgt.dynamics.predictive_matching import PredictiveRegretMatching
 from jgt.dynamics.regret_matching import RegretMatching
+from jgt.dynamics.replicator import Replicator
 from jgt.dynamics.rule import MixedRule
 from jgt.dynamics.sampled import SampledRule
 from jgt.dynamics.swap_regret import SwapRegret
 from jgt.dynamics.turns import Turn
 from jgt.engine.solution import Estimate, History, Solution, Status
 from jgt.engine.solver import Info, Solver
+from jgt.equilibria.correlated import Correlated, correlated
+from jgt.equilibria.gaps import gap, regrets
+from jgt.equilibria.nash import Equilibrium, nash
 from jgt.frozen import pytree, static
 from jgt.games.game import Game, Payoffs
 from jgt.games.simplex import logit_response
@@ -40,6 +47,11 @@ from jgt.models.model import Model, stack
 from jgt.models.names import Names
 from jgt.models.pairwise import Pairwise, Potts, pairwise, potts
 from jgt.models.tables import Tables
+from jgt.succinct.game import Labels, SuccinctGame
+from jgt.succinct.hypermatrix import graphical, hypermatrix, normal_form, polymatrix
+from jgt.succinct.potential import induced_game, induced_model, is_potential
+from jgt.succinct.sparse import sparse_game
+from jgt.succinct.symmetric import action_counts, symmetric
 from jgt.sweeps.results import Runs, Sweep
 from jgt.sweeps.store import load_sweep
 from jgt.sweeps.sweep import sweep
@@ -51,9 +63,12 @@ __all__ = [
     "BeliefPropagation",
     "Best",
     "BestResponse",
+    "Correlated",
+    "Equilibrium",
     "Estimate",
     "Exact",
     "FactorGraph",
+    "FictitiousPlay",
     "FormatError",
     "Game",
     "Gibbs",
@@ -61,22 +76,28 @@ __all__ = [
     "History",
     "Info",
     "Ising",
+    "Labels",
     "MaxProduct",
     "MeanField",
     "MixedRule",
     "Model",
     "MultiplicativeWeights",
     "Names",
+    "OptimisticWeights",
     "Pairwise",
     "Payoffs",
     "Potts",
+    "PredictiveRegretMatching",
     "RegretMatching",
+    "Replicator",
     "Result",
     "Runs",
     "SampledRule",
+    "SmoothFictitiousPlay",
     "Solution",
     "Solver",
     "Status",
+    "SuccinctGame",
     "SwapRegret",
     "Sweep",
     "Tables",
@@ -84,10 +105,18 @@ __all__ = [
     "TreePlay",
     "TreeReweighted",
     "Turn",
+    "action_counts",
+    "correlated",
     "factor_graph",
     "from_dimod",
     "from_networkx",
+    "gap",
+    "graphical",
     "grid_edges",
+    "hypermatrix",
+    "induced_game",
+    "induced_model",
+    "is_potential",
     "ising",
     "ising_from_matrix",
     "ising_grid",
@@ -96,19 +125,25 @@ __all__ = [
     "map_on_tree",
     "maximum_spanning_tree",
     "most_likely",
+    "nash",
+    "normal_form",
     "pairwise",
     "plot",
+    "polymatrix",
     "potts",
     "pytree",
     "random_grid",
     "read",
     "read_evidence",
     "read_result",
+    "regrets",
     "sample",
     "solve",
+    "sparse_game",
     "stack",
     "static",
     "sweep",
+    "symmetric",
     "write",
     "write_evidence",
     "write_result",

@@ -12,6 +12,7 @@ import jgt
 
 KEY = jax.random.key(0)
 MAXIMISERS = {"best_response", "max_product", "anneal"}
+FOR_GAMES = {"replicator", "fictitious_play", "smooth_fp", "omw", "prm"}
 PAIRWISE_ONLY = {"trw", "fp_ce", "fp_msne"}
 
 

@@ -12,10 +12,11 @@ from jgt.engine.driver import AnySolver, run
 from jgt.engine.solution import Solution
 from jgt.inference.belief_propagation import BeliefPropagation
 from jgt.models.model import Model
+from jgt.succinct.game import SuccinctGame
 
 
 def solve(
-    model: Model,
+    model: Model | SuccinctGame,
     solver: AnySolver | str | None = None,
     *,
     key: jax.Array | None = None,
@@ -30,9 +31,9 @@ def solve(
     It can be jitted, and vmapped over models, keys and a solver's numbers.
 
     Args:
-        model: one model, or a batch from `stack`. A batch takes a key a model, or splits one.
+        model: one model or game, or a batch from `stack`. A batch takes a key each, or splits one.
         solver: an instance, or a name in `SOLVERS`. None means exact inference where that fits,
-            and otherwise belief propagation; `solution.solver` says which.
+            and otherwise belief propagation; on a game, "prm". `solution.solver` says which.
         key: required by random solvers.
         steps: the most steps to take; a step updates every player or message once.
         tol: the residual at which to stop. With 0, or a solver that seeks no fixed point, the

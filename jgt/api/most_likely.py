@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from jgt.api.marginals import solve
-from jgt.api.solvers import choose, keys_for
+from jgt.api.solvers import choose, keys_for, require_model
 from jgt.dynamics.anneal import Anneal
 from jgt.engine.driver import AnySolver
 from jgt.engine.solution import Status
@@ -56,6 +56,7 @@ def most_likely(
     >>> best.assignment.tolist(), float(best.value), bool(best.optimal)
     ([0, 1], 5.0, True)
     """
+    require_model(model, "most_likely")
     chosen = choose(model, solver, Anneal())
     if type(chosen) is Exact:
         chosen = MaxElimination(chosen.memory, chosen.work)

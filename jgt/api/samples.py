@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from jgt.api.solvers import choose, keys_for
+from jgt.api.solvers import choose, keys_for, require_model
 from jgt.checks import is_traced, whole_number
 from jgt.dynamics.anneal import Cooling, rationalities
 from jgt.dynamics.gibbs import Gibbs, disagree
@@ -55,6 +55,7 @@ def sample(
     [[1, 1], [1, 1]]
     """
     count, thin = whole_number("count", count, least=0), whole_number("thin", thin, least=1)
+    require_model(model, "sample")
     chains = Gibbs(burn_in=1000, chains=32)
     chosen = choose(model, chains if solver == "gs" else solver, chains)
     if model.batch_shape:

@@ -7,10 +7,14 @@ import jax
 from jgt.dynamics.anneal import Anneal
 from jgt.dynamics.baseline import Baseline
 from jgt.dynamics.best_response import BestResponse
+from jgt.dynamics.fictitious_play import FictitiousPlay, SmoothFictitiousPlay
 from jgt.dynamics.gibbs import Gibbs
 from jgt.dynamics.mean_field import MeanField
 from jgt.dynamics.multiplicative_weights import MultiplicativeWeights
+from jgt.dynamics.optimistic_weights import OptimisticWeights
+from jgt.dynamics.predictive_matching import PredictiveRegretMatching
 from jgt.dynamics.regret_matching import RegretMatching
+from jgt.dynamics.replicator import Replicator
 from jgt.dynamics.swap_regret import SwapRegret
 from jgt.engine.driver import AnySolver
 from jgt.engine.solver import Solver
@@ -39,6 +43,11 @@ SOLVERS: dict[str, AnySolver] = {
         TreePlay("msne"),
         MaxProduct(),
         Anneal(),
+        Replicator(),
+        FictitiousPlay(),
+        SmoothFictitiousPlay(),
+        OptimisticWeights(),
+        PredictiveRegretMatching(),
     )
 }
 """The solver that each name stands for."""
@@ -48,19 +57,35 @@ def choose(model: Any, solver: AnySolver | str | None, otherwise: AnySolver) -> 
     """The solver that was asked for. None is exact inference if that fits, else `otherwise`."""
     if not hasattr(model, "batch_shape"):
         raise TypeError(f"expected a model, such as jgt.ising makes, not {type(model).__name__}")
-    if solver is None:
+    is_model = isinstance(model, Model)
+    if solver is None and is_model:
         return Exact() if Exact().fits(model) else otherwise
+    chosen = SOLVERS["prm"] if solver is None else named(solver)
+    if chosen.needs_model and not is_model:
+        raise ValueError(
+            f"{chosen.name} needs a model, not a game; use a learning rule, nash or correlated"
+        )
+    # Rules need two actions, and a model with only one assignment needs no rule.
+    if model.shape[1] == 1 and not is_model:
+        raise ValueError("no player has a choice, so there is nothing to learn")
+    return Exact() if model.shape[1] == 1 and not isinstance(chosen, Exact) else chosen
+
+
+def named(solver: AnySolver | str) -> AnySolver:
+    """A solver, given itself or its name."""
     if not isinstance(solver, Solver) and (not isinstance(solver, str) or solver not in SOLVERS):
         raise ValueError(
             f"unknown solver {solver!r}; give an instance or one of: {' '.join(SOLVERS)}"
         )
-    # Rules need two actions, and a model with only one assignment needs no rule.
-    if isinstance(model, Model) and model.shape[1] == 1 and not isinstance(solver, Exact):
-        return Exact()
     return solver if isinstance(solver, Solver) else SOLVERS[solver]
 
 
-def keys_for(model: Model, key: jax.Array | None) -> jax.Array | None:
+def require_model(model: Any, caller: str) -> None:
+    if not isinstance(model, Model):
+        raise TypeError(f"{caller} takes a model, not a {type(model).__name__}")
+
+
+def keys_for(model: Any, key: jax.Array | None) -> jax.Array | None:
     """A key for each model of a batch, from one key or from as many."""
     if key is not None and jax.random.key_data(key).ndim == 1:
         return jax.random.split(key, model.batch_shape[0])

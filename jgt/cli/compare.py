@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jgt.api.marginals import solve
-from jgt.cli.options import add_seed, check_folder, count
+from jgt.cli.options import add_seed, check_output, count
 from jgt.engine.solution import Solution
 from jgt.models.generators import KINDS, random_grid
 from jgt.models.ising import Ising
@@ -53,7 +53,7 @@ def add_command(commands: Any) -> None:
 def run(options: argparse.Namespace) -> None:
     from tqdm import tqdm
 
-    check_folder(options.output)
+    check_output(options.output)
     if options.output.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise ValueError(f"cannot write {options.output}: its name must end in .png, .pdf or .svg")
     for_models, for_runs = jax.random.split(options.key, (2, len(KINDS), options.models))

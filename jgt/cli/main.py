@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import jax
 
-from jgt.cli import compare, solve
+from jgt.cli import compare, equilibrium, solve
 from jgt.cli.options import say
 
 
@@ -15,6 +15,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="jgt", description="Inference as a game, in JAX.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     solve.add_command(commands)
+    equilibrium.add_command(commands)
     compare.add_command(commands)
     options = parser.parse_args(arguments)
     with warnings.catch_warnings():

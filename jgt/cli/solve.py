@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +12,9 @@ from jgt.api.marginals import solve
 from jgt.api.most_likely import most_likely
 from jgt.api.solvers import SOLVERS
 from jgt.cli.answers import Answer, as_record, failure, verdict
-from jgt.cli.options import add_seed, check_folder, count, say
+from jgt.cli.options import add_output, add_seed, check_output, count, emit, say
 from jgt.io.files import READERS, observed, read
-from jgt.io.text import uncompressed, write_text
+from jgt.io.text import uncompressed
 from jgt.io.uai_evidence import LAYOUTS, read_evidence
 from jgt.io.uai_results import TASKS, result_text
 from jgt.models.model import Model
@@ -65,21 +64,19 @@ def add_command(commands: Any) -> None:
     parser.add_argument(
         "--format", type=str.lower, choices=READERS, help="the model's (default: by its suffix)"
     )
-    parser.add_argument("--json", action="store_true", help="print JSON, with names and the status")
-    parser.add_argument(
-        "-o", "--output", type=Path, metavar="FILE", help="write here, not to stdout"
-    )
+    add_output(parser, "print JSON, with names and the status")
     add_seed(parser)
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> None:
     evidence = options.evidence or (None if options.no_evidence else _beside(options.file))
-    if options.output:
-        _check_output(options.output, [options.file, evidence])
+    check_output(options.output, [options.file, evidence])
     # The printed digits of log Z and of scores need more than float32.
     with jax.enable_x64(True):
         model = read(options.file, format=options.format)
+        if not isinstance(model, Model):
+            raise ValueError(f"{options.file} holds a game; use jgt equilibrium")
         cases = read_evidence(evidence, model.sizes, options.evidence_layout) if evidence else [{}]
         if any(cases) and not options.evidence:
             say(f"using the evidence in {evidence}")
@@ -92,10 +89,7 @@ def run(options: argparse.Namespace) -> None:
     else:
         values = np.array([getattr(answer, TASKS[options.task]) for answer in answers])
         text = result_text(options.task, values if several else values[0], model.sizes, several)
-    if options.output:
-        write_text(options.output, text)
-    else:
-        sys.stdout.write(text)
+    emit(text, options.output)
 
 
 def _answer(model: Model, options: argparse.Namespace) -> Answer:
@@ -119,14 +113,6 @@ def _beside(file: str) -> Path | None:
     plain = uncompressed(file)
     paths = f"{file}.evid", f"{plain}.evid", f"{plain.parent / plain.stem}.evid"
     return next((Path(path) for path in paths if Path(path).is_file()), None)
-
-
-def _check_output(output: Path, inputs: list[Any]) -> None:
-    """Refuse before the work is done, and never write over what was read."""
-    check_folder(output)
-    for path in filter(None, inputs):
-        if output.is_file() and Path(path).exists() and output.samefile(path):
-            raise ValueError(f"cannot write {output}: it is one of the inputs")
 
 
 def _observation(text: str, model: Model) -> tuple[Any, Any]:

@@ -15,8 +15,8 @@ from jgt.engine.driver import settle
 from jgt.engine.solution import Estimate, Status
 from jgt.engine.solver import Info, Solver
 from jgt.frozen import pytree, static
-from jgt.games.game import MARGIN, Game
-from jgt.games.simplex import logit_response, prepend
+from jgt.games.game import Game
+from jgt.games.simplex import prepend
 
 
 @pytree
@@ -31,11 +31,7 @@ class Cooling(Gibbs):
 
     def respond(self, turn: Turn, memory: None) -> tuple[jax.Array, None]:
         progress = jnp.minimum(turn.round / self.rounds, 1)
-        rationality = jnp.exp(self.first + progress * (self.last - self.first))
-        logits = rationality * turn.payoffs.advantages
-        if turn.allowed is not None:
-            logits += jnp.where(turn.allowed[0], 0, MARGIN)
-        return logit_response(logits), None
+        return turn.logit_response(jnp.exp(self.first + progress * (self.last - self.first))), None
 
 
 class Annealing(NamedTuple):

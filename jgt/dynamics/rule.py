@@ -11,6 +11,7 @@ from jgt.engine.solution import Estimate
 from jgt.engine.solver import Info, Solver, State
 from jgt.frozen import pytree
 from jgt.games.game import Game
+from jgt.games.simplex import complete
 
 
 @pytree
@@ -93,8 +94,22 @@ class MixedRule(Rule[MixedState]):
         )
 
     def unrest(self, turn: Turn, memory: Any) -> jax.Array:
-        """How far each probability (k - 1, N) is from a fixed point."""
+        """How far each action of each player is from a fixed point."""
         return jnp.abs(self.respond(turn, memory)[0].astype(turn.floor.dtype) - turn.own)
 
     def read(self, model: Game, state: MixedState) -> Estimate:
         return Estimate(*model.report(model.unseat(state.strategies)))
+
+
+@pytree
+class NashRule(MixedRule):
+    """A mixed rule whose steps may shrink anywhere, so it has converged only at an equilibrium.
+
+    Its residual is the largest regret, in units of the range of the player's payoff.
+    """
+
+    default_steps: ClassVar[int] = 10_000
+    uses_key: ClassVar[bool] = False
+
+    def unrest(self, turn: Turn, memory: Any) -> jax.Array:
+        return turn.regrets(complete(turn.own))

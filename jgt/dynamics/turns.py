@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, TypeVar
 import jax
 import jax.numpy as jnp
 
-from jgt.games.game import Game, Payoffs
+from jgt.games.game import MARGIN, Game, Payoffs
+from jgt.games.simplex import logit_response, prepend, sum_actions
 from jgt.graph.layout import Stack
 
 Held = TypeVar("Held")
@@ -46,6 +47,21 @@ class Turn(NamedTuple):
         first = (self.ceiling - self.payoffs.baseline) * scale
         rest = self._of_allowed(first - self.payoffs.advantages * scale)
         return first if self.allowed is None else jnp.where(self.allowed[0], first, 1), rest
+
+    def logit_response(self, rationality: Any) -> jax.Array:
+        """The strategies that play each action in proportion to exp(rationality * payoff)."""
+        advantages = self.payoffs.advantages
+        if self.allowed is None:
+            return logit_response(rationality * advantages)
+        logits = rationality * self._of_allowed(advantages) + jnp.where(self.allowed[0], 0, MARGIN)
+        return logit_response(jnp.where(self.allowed[1:], logits, -jnp.inf))
+
+    def regrets(self, strategies: jax.Array) -> jax.Array:
+        """What each action gains over (k, m) probabilities, in units of the payoff's range."""
+        first, rest = self.losses()
+        losses = prepend(first, rest)
+        regrets = sum_actions(losses * strategies) - losses
+        return regrets if self.allowed is None else regrets * self.allowed
 
     def _span(self) -> jax.Array:
         return jnp.where(self.ceiling > self.floor, self.ceiling - self.floor, jnp.inf)

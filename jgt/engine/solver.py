@@ -45,6 +45,8 @@ class Solver(abc.ABC, Generic[Prepared, State]):
     is_exact: ClassVar[bool] = False
     is_smooth: ClassVar[bool] = True
     """Whether the estimate is a differentiable function of the model."""
+    needs_model: ClassVar[bool] = False
+    """Whether it works on a model's structure, and so not on a game."""
     uses_key: ClassVar[bool] = True
     """Whether a run may depend on its key."""
     takes_lanes: ClassVar[bool] = False

@@ -136,3 +136,12 @@ def normalised(logs: Array, axes: tuple[int, ...]) -> Array:
 def expectation(probabilities: Array, logs: Array) -> Array:
     """The terms p * logs, where an impossible outcome that has no probability counts as 0."""
     return probabilities * jnp.where(probabilities == 0, finite(logs), logs)
+
+
+def first_of(chosen: Array) -> Array:
+    """The first index on axis 0 where `chosen` is true, or 0.
+
+    In float64 `argmax` would not do: JAX lowers it after a local `enable_x64` has ended.
+    """
+    rows = jax.lax.broadcasted_iota(jnp.int32, chosen.shape, 0)
+    return jnp.where(chosen, rows, len(chosen)).min(axis=0) % len(chosen)

@@ -22,6 +22,13 @@ class Payoffs(NamedTuple):
     advantages: jax.Array
 
 
+def relative(payoffs: jax.Array, allowed: jax.Array, floor: jax.Array) -> Payoffs:
+    """From the (k, m) payoffs of all actions, of which some may not be allowed."""
+    # In proportion too, so that rounding cannot swallow the margin.
+    baseline = jnp.where(allowed[0], payoffs[0], floor - MARGIN - 1e-3 * jnp.abs(floor))
+    return Payoffs(baseline, jnp.where(allowed[1:], payoffs[1:] - baseline, -jnp.inf))
+
+
 class Marginals(NamedTuple):
     """Marginals in the caller's order: the first fields of an `Estimate`."""
 
@@ -96,12 +103,16 @@ class Game(abc.ABC):
 
     def seat(self, marginals: Any) -> jax.Array:
         """Strategies by seat, from (n, k) probabilities in the caller's order."""
+        return self.seat_all(marginals)[1:]
+
+    def seat_all(self, marginals: Any) -> jax.Array:
+        """Likewise, with action 0: (k, N)."""
         given = jnp.asarray(marginals, self.floor.dtype)
         seated = given.at[self.layout.nodes].get(mode="fill", fill_value=0).T
         if self.allowed is None:
-            return seated[1:]
+            return seated
         total = (seated * self.allowed).sum(axis=0)
-        return jnp.where(total > 0, seated[1:] * self.allowed[1:] / total, self.uniform())
+        return jnp.where(total > 0, seated * self.allowed / total, complete(self.uniform()))
 
     def unseat(self, strategies: jax.Array) -> jax.Array:
         """(n, k) probabilities in the caller's order, from strategies or actions by seat."""

@@ -63,6 +63,17 @@ def numbered(actions: jax.Array) -> jax.Array:
     return sum_actions(jnp.where(actions, numbers.reshape(-1, *[1] * (actions.ndim - 1)), 0))
 
 
+def profile_of(strategies: jax.Array) -> jax.Array:
+    """The (m,) numbers of actions, or the (m, k) probabilities of strategies."""
+    if strategies.dtype == bool:
+        return numbered(strategies)
+    first = complete(strategies)[0]
+    # Uniform play is often an unstable rest point, which rounding must not tip towards an action.
+    rounding = jax.lax.stop_gradient(strategies[0] - first)
+    tied = jnp.abs(rounding) < jnp.minimum(first / 2, 2 * jnp.finfo(first.dtype).eps)
+    return prepend(first + jnp.where(tied, rounding, 0), strategies).swapaxes(0, 1)
+
+
 def best_action(advantages: jax.Array) -> jax.Array:
     """The first action with the highest payoff."""
     if len(advantages) == 1:
@@ -85,10 +96,14 @@ def stationary(logits: jax.Array) -> jax.Array:
             1 + jnp.exp(jnp.minimum(logits[:, 1], 80)),
         )
         return stays[1] / (stays[0] + stays[1])
+    return balanced(jax.nn.softmax(jnp.insert(logits, 0, 0, axis=0), axis=0))
+
+
+def balanced(rates: jax.Array) -> jax.Array:
+    """The stationary strategy when `rates[b, a]`, at most 1, is that of moving from a to b."""
     # The elimination of Grassmann, Taksar and Heyman, which never subtracts. Every action keeps
     # a trace of a way to action 0, so that the chain has one closed class.
-    weights = jax.nn.softmax(jnp.insert(logits, 0, 0, axis=0), axis=0)
-    moves = weights.at[0].max(1e-30).swapaxes(0, 1)
+    moves = rates.at[0].max(1e-30).swapaxes(0, 1)
     inflows = []
     while len(moves) > 1:
         outflow = moves[-1, :-1].sum(axis=0)

@@ -86,8 +86,11 @@ def cliques_of_graph(graph: Graph, sizes: Vector | int) -> Cliques:
 
 
 @per_graph
-def cliques_of_factors(factors: Hypergraph) -> tuple[Cliques, np.ndarray]:
-    """The cliques, and for each entry of the factors' tables, its place in their flat order."""
+def cliques_of_factors(factors: Hypergraph, owned: bool) -> tuple[Cliques, np.ndarray]:
+    """The cliques, and for each entry of the factors' tables, its place in their flat order.
+
+    If the factors are `owned` by their first variables, scopes stay as they are.
+    """
     sizes, k = factors.sizes, int(factors.sizes.max())
     places = np.zeros(factors.offsets[-1], np.int32)
     all_scopes, all_shapes, end = [], [], 1 + len(sizes) * k
@@ -102,7 +105,7 @@ def cliques_of_factors(factors: Hypergraph) -> tuple[Cliques, np.ndarray]:
             )
             places[source] = target
 
-    for scopes, sources in _by_live_arity(factors):
+    for scopes, sources in _by_live_arity(factors, owned):
         if scopes.shape[1] == 1:
             place(sources, sizes[scopes], np.c_[1 + k * scopes, np.ones_like(scopes)])
             continue
@@ -118,14 +121,14 @@ def cliques_of_factors(factors: Hypergraph) -> tuple[Cliques, np.ndarray]:
     return Cliques(sizes, all_scopes or [np.zeros((2, 0))], all_shapes or [(k, k)]), places
 
 
-def _by_live_arity(factors: Hypergraph) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _by_live_arity(factors: Hypergraph, owned: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Scopes without one-state variables, largest first; and their tables' offsets and strides."""
     found = collections.defaultdict(list)
     for numbers, scopes in factors.by_arity():
         shapes = factors.sizes[scopes]
-        order = np.lexsort((scopes, -shapes))
+        order = np.indices(scopes.shape)[1] if owned else np.lexsort((scopes, -shapes))
         scopes, strides = (np.take_along_axis(x, order, 1) for x in (scopes, strides_of(shapes)))
-        live = (shapes > 1).sum(axis=1)
+        live = ((shapes > 1) | owned).sum(axis=1)
         for arity in np.unique(live[live > 0]).tolist():
             rows = live == arity
             sources = np.c_[factors.offsets[numbers[rows]], strides[rows, :arity]]

@@ -29,8 +29,8 @@ class Incidences(NamedTuple):
     owners: Any
 
 
-def incidences(cliques: Cliques, layout: Layout) -> list[list[Incidences | None]]:
-    """For each stack and each group, its incidences, or None if it has none."""
+def incidences(cliques: Cliques, layout: Layout, owned: bool) -> list[list[Incidences | None]]:
+    """For each stack and group, its incidences or None. An `owned` clique has only its first."""
     groups = list(zip(cliques.scopes, cliques.shapes, strict=True))
     starts = starts_of(np.array([scopes.shape[1] * math.prod(shape) for scopes, shape in groups]))
     found: list[list[Incidences | None]] = [[] for _ in layout.stacks]
@@ -38,9 +38,10 @@ def incidences(cliques: Cliques, layout: Layout) -> list[list[Incidences | None]
         arity, count = scopes.shape
         # Row p lists the places of a scope with p in front.
         fronts = np.argsort(~np.eye(arity, dtype=bool), axis=1, kind="stable").T
-        seats = layout.seats[scopes][fronts].reshape(arity, arity * count)
+        fronts = fronts[:, :1] if owned else fronts
+        seats = layout.seats[scopes][fronts].reshape(arity, fronts.shape[1] * count)
         strides = np.repeat(strides_of(np.array(shape))[fronts], count, axis=1)
-        corners = np.tile(start + math.prod(shape) * np.arange(count), arity)
+        corners = np.tile(start + math.prod(shape) * np.arange(count), fronts.shape[1])
         for stack, lists in zip(layout.stacks, found, strict=True):
             mine = np.flatnonzero((stack.start <= seats[0]) & (seats[0] < stack.stop))
             mine = mine[np.argsort(seats[0, mine], kind="stable")]

@@ -47,6 +47,7 @@ class Exact(DirectSolver[tuple[Field, Job]]):
     work: float = static(default=2**35)
 
     is_exact: ClassVar[bool] = True
+    needs_model: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         check_interval("memory", self.memory, "(0, inf)")

@@ -70,6 +70,7 @@ class TreePlay(Solver[Field, Rounds]):
     rule: str | TreeRule = static(default="max")
 
     default_steps: ClassVar[int] = 15
+    needs_model: ClassVar[bool] = True
     is_smooth: ClassVar[bool] = False
 
     def __post_init__(self) -> None:

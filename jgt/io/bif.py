@@ -60,20 +60,20 @@ def _variable(words: Words, states: States) -> None:
     name = words.next("a variable's name").strip('"')
     if name in states:
         words.fail(f"variable {name} is declared twice")
-    _expect(words, "{", "type", "discrete", "[")
+    words.expect("{", "type", "discrete", "[")
     size = words.integer("the number of states", least=1)
-    _expect(words, "]", "{")
+    words.expect("]", "{")
     listed = _until(words, "}")
     states[name] = {state: number for number, state in enumerate(listed)}
     if not size == len(listed) == len(states[name]):
         words.fail(
             f"variable {name} needs {size} different states, but it lists {' '.join(listed)}"
         )
-    _expect(words, ";", "}")
+    words.expect(";", "}")
 
 
 def _family(words: Words, states: States) -> list[str]:
-    _expect(words, "(")
+    words.expect("(")
     family = _until(words, ")")
     for name in family or [""]:
         if name not in states:
@@ -93,7 +93,7 @@ def _table(words: Words, family: list[dict[str, int]], child: str) -> np.ndarray
             words.fail(f"expected {count} probabilities of {child}, but found {found}")
         return first + np.arange(count)
 
-    _expect(words, "{")
+    words.expect("{")
     while (word := words.next("a row or '}'").lower()) != "}":
         if word == "default":
             default = numbers(shape[-1])
@@ -121,12 +121,6 @@ def _row(words: Words, parents: list[dict[str, int]], child: str) -> tuple[int, 
     if len(given) != len(parents) or not all(map(dict.__contains__, parents, given)):
         words.fail(f"({', '.join(given)[:80]}) are not states of the parents of {child}")
     return tuple(states[state] for states, state in zip(parents, given, strict=True))
-
-
-def _expect(words: Words, *expected: str) -> None:
-    for word in expected:
-        if (found := words.next(repr(word))).lower() != word:
-            words.fail(f"expected {word!r}, but found {found[:40]!r}")
 
 
 def _until(words: Words, end: str) -> list[str]:

@@ -63,6 +63,16 @@ class Words:
     def next(self, what: str) -> str:
         return self.words[self.skip(1, what)]
 
+    def peek(self) -> str:
+        """The next word without reading it, or "" at the end."""
+        return self.words[self.position] if self.left else ""
+
+    def expect(self, *expected: str) -> None:
+        """Read these words, in any case."""
+        for word in expected:
+            if (found := self.next(repr(word))).lower() != word:
+                self.fail(f"expected {word!r}, but found {found[:40]!r}")
+
     def integer(self, what: str, limit: int = 2**31, least: int = 0) -> int:
         word = self.next(what)
         if word.isdecimal() and len(word) < 10 and least <= (value := int(word)) < limit:

@@ -83,14 +83,14 @@ class FactorGraph(Model):
 
     @property
     def cliques(self) -> Cliques:
-        return cliques_of_factors(self.tables.listing.factors)[0]
+        return cliques_of_factors(self.tables.listing.factors, False)[0]
 
     @property
     def edges(self) -> np.ndarray:
         return _pairs(self.tables.listing.factors)[1]
 
     def origin(self) -> Origin:
-        return _entries(self.tables.listing)
+        return origin_of(self.tables.listing)
 
     def listed(self) -> tuple[Hypergraph, np.ndarray]:
         return self.tables.listing.factors, np.asarray(self.tables.values)
@@ -219,9 +219,9 @@ def _pairs(factors: Hypergraph) -> tuple[np.ndarray, np.ndarray]:
 
 
 @per_graph
-def _entries(listing: Listing) -> _Entries:
+def origin_of(listing: Listing, owned: bool = False) -> Origin:
     factors = listing.factors
-    (cliques, places), (numbers, edges) = cliques_of_factors(factors), _pairs(factors)
+    (cliques, places), (numbers, edges) = cliques_of_factors(factors, owned), _pairs(factors)
     k, pairs = cliques.shape[1], None
     if cliques.arity == 2 and len(edges) * k * k <= max(MOST_EDGE_ENTRIES, len(places)):
         (rows, columns), (heads, tails) = np.indices((k, k)), factors.sizes[edges.T, None, None]

@@ -31,6 +31,7 @@ class Field:
         constant: -inf if the evidence is proven impossible.
         hard: whether the groups may hold -inf.
         free: whether the unaries are known to hold none.
+        owned: whether each factor pays only its first variable. Then it is a game, with no score.
     """
 
     unaries: jax.Array
@@ -39,6 +40,7 @@ class Field:
     origin: Origin
     hard: bool = static()
     free: bool = static()
+    owned: bool = static(default=False)
 
     @property
     def allowed(self) -> jax.Array:
@@ -85,10 +87,10 @@ class Field:
         return jnp.split(every, ends[:-1])
 
     def gathered(self, per_place: Sequence[Sequence[jax.Array]]) -> jax.Array:
-        """(k, n) sums of the (k_i, F) values that each group has for each of its places."""
+        """(k, n) sums of the (k_i, F) values that each group has for each place that it pays."""
         sums = jnp.zeros_like(self.unaries.T)
         for group, values in zip(self.groups, per_place, strict=True):
-            for variables, value in zip(group.scopes, values, strict=True):
+            for variables, value in zip(group.scopes[: self.owned or None], values, strict=False):
                 sums = add_at(sums, (slice(len(value)), variables), value)
         return sums
 

@@ -23,7 +23,7 @@ from jgt.models.origins import Origin
 from jgt.models.spins import spin_game
 from jgt.models.state_games import state_game
 
-SomeModel = TypeVar("SomeModel", bound="Model")
+Member = TypeVar("Member")
 
 
 @pytree
@@ -216,8 +216,8 @@ def _scores(field: Field, states: jax.Array) -> jax.Array:
     return jnp.asarray(jnp.vectorize(score, signature="(n)->()")(states))
 
 
-def stack(models: Iterable[SomeModel]) -> SomeModel:
-    """Models of one structure as a batch, for `jax.vmap` or for `solve` itself.
+def stack(models: Iterable[Member]) -> Member:
+    """Models or games of one structure as a batch, for `jax.vmap` or for `solve` itself.
 
     Their evidence may differ.
 
@@ -225,24 +225,23 @@ def stack(models: Iterable[SomeModel]) -> SomeModel:
     >>> stack([jgt.ising_grid(3, weights=w) for w in (0.5, 1.0)]).weights.shape
     (2, 12)
     """
-    batch = list(models)
+    batch: list[Any] = list(models)
     if not batch:
         raise ValueError("there are no models to stack")
     for index, model in enumerate(batch):
-        if not isinstance(model, Model):
+        if not hasattr(model, "batch_shape"):
             raise TypeError(f"models[{index}] is a {type(model).__name__}, not a model")
         if (shape := model.batch_shape) != batch[0].batch_shape:
             raise ValueError(
                 f"models[{index}] is a batch of {shape}, but models[0] of {batch[0].batch_shape}"
             )
-    cases = aligned([model.evidence for model in batch], (*batch[0].batch_shape, *batch[0].shape))
-    hard = any(model.hard for model in batch)
-    batch = [
-        dataclasses.replace(m, evidence=e, hard=hard) for m, e in zip(batch, cases, strict=True)
-    ]
+    if all(isinstance(model, Model) for model in batch):
+        cases = aligned([m.evidence for m in batch], (*batch[0].batch_shape, *batch[0].shape))
+        hard, pairs = any(model.hard for model in batch), zip(batch, cases, strict=True)
+        batch = [dataclasses.replace(model, evidence=case, hard=hard) for model, case in pairs]
     structure: object = jax.tree.structure(batch[0])
     for index, model in enumerate(batch):
         if structure != jax.tree.structure(model) or model.shape != batch[0].shape:
             raise ValueError(f"models[{index}] has other variables or edges than models[0]")
-    stacked: SomeModel = jax.tree.map(lambda *leaves: jnp.stack(leaves), *batch)
+    stacked: Member = jax.tree.map(lambda *leaves: jnp.stack(leaves), *batch)
     return stacked

@@ -16,8 +16,8 @@ import numpy as np
 from jgt.frozen import pytree, static
 from jgt.games.arithmetic import finite
 from jgt.games.factors import Agreements, outer
-from jgt.games.game import MARGIN, Game, Marginals, Payoffs
-from jgt.games.simplex import complete, numbered
+from jgt.games.game import Game, Marginals, Payoffs, relative
+from jgt.games.simplex import profile_of
 from jgt.graph.cliques import Cliques, Shape
 from jgt.graph.incidences import Incidences, incidences
 from jgt.graph.layout import Layout, add_at, block_of, layout, look_up, over_slots
@@ -46,9 +46,7 @@ class StateGame(Game):
         """What each action (k, size) of a block's players earns from factors on several."""
 
     def encode(self, strategies: jax.Array) -> jax.Array:
-        if strategies.dtype == bool:
-            return numbered(strategies)
-        return complete(strategies).swapaxes(0, 1)
+        return profile_of(strategies)
 
     def block_payoffs(self, profile: jax.Array, stack: int, block: jax.Array | int) -> Payoffs:
         tables = self.layout.stacks[stack]
@@ -60,10 +58,7 @@ class StateGame(Game):
             )
 
         payoffs = mine(self.unaries, 1) + self.shared_payoffs(profile, stack, block)
-        allowed, floor = mine(self.allowed, 1), mine(self.floor, 0)
-        # In proportion too, so that rounding cannot swallow the margin.
-        baseline = jnp.where(allowed[0], payoffs[0], floor - MARGIN - 1e-3 * jnp.abs(floor))
-        return Payoffs(baseline, jnp.where(allowed[1:], payoffs[1:] - baseline, -jnp.inf))
+        return relative(payoffs, mine(self.allowed, 1), mine(self.floor, 0))
 
     def cliques(self) -> list[tuple[Any, Shape]]:
         if not self.field.origin.wants_joints:
@@ -74,8 +69,8 @@ class StateGame(Game):
     def report(self, nodes: jax.Array, joints: Sequence[jax.Array] | None = None) -> Marginals:
         return self.field.report(nodes, joints)
 
-    def potential(self, nodes: jax.Array) -> jax.Array:
-        return self.field.expected_score(nodes)
+    def potential(self, nodes: jax.Array) -> jax.Array | None:
+        return None if self.field.owned else self.field.expected_score(nodes)
 
 
 @pytree
@@ -128,7 +123,7 @@ class TableGame(StateGame):
         return payoffs
 
     def _earned(self, profile: jax.Array, mine: Incidences, shape: Shape) -> jax.Array:
-        """(k, count). A group's first axes are its longest, so they bound those of any player.
+        """(k, count). Unless owned, a group's first axes are its longest, and bound any player's.
 
         An index past a variable's size reads some finite entry, which then has no weight.
         """
@@ -140,7 +135,7 @@ class TableGame(StateGame):
             if math.prod(self.entries.shape[1:]) == 1:
                 return _clipped(self.entries.ravel(), index)
             return jnp.take_along_axis(self.entries[None], index, axis=1, mode="clip")
-        sizes = shape[:-1]
+        sizes = shape[1:] if self.field.owned else shape[:-1]
         steps = [
             np.arange(k, dtype=np.int32)[:, None] * x
             for k, x in zip(sizes, mine.strides[1:], strict=True)
@@ -165,16 +160,17 @@ def _by_owner(earned: jax.Array, owners: Any, size: int) -> jax.Array:
 
 def state_game(field: Field, cliques: Cliques, sequential: bool) -> Game:
     """Seat a field's variables for sequential or simultaneous play."""
-    binary = cliques.shape[1] == cliques.arity == 2
+    binary = cliques.shape[1] == cliques.arity == 2 and not field.owned
     potts = isinstance(field.groups[0], Agreements) and not binary
     blocks = layout(cliques.graph, sequential, dense=False)
-    game: Game = _seated(field, blocks, None if potts else _incidences(cliques, sequential), binary)
+    lists = None if potts else _incidences(cliques, sequential, field.owned)
+    game: Game = _seated(field, blocks, lists, binary)
     return game
 
 
 @per_graph
-def _incidences(cliques: Cliques, sequential: bool) -> list[list[Incidences | None]]:
-    return incidences(cliques, layout(cliques.graph, sequential, dense=False))
+def _incidences(cliques: Cliques, sequential: bool, owned: bool) -> list[list[Incidences | None]]:
+    return incidences(cliques, layout(cliques.graph, sequential, dense=False), owned)
 
 
 @functools.partial(jax.jit, static_argnames="binary")

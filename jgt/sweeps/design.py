@@ -46,7 +46,7 @@ def batch_of(models: Any) -> tuple[Model, Axes]:
     labels = None
     if isinstance(models, Mapping):
         labels, models = list(map(_label, models)), models.values()
-    if not isinstance(models, Model):
+    if not hasattr(models, "batch_shape"):
         models = stack(models)
     shape = models.batch_shape
     if len(shape) > 2 or 0 in shape:

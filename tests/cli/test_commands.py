@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import jgt
 from jgt.cli.main import main
-from tests.oracles import MAXIMISERS
+from tests.oracles import FOR_GAMES, MAXIMISERS
 
 PAIR = "MARKOV 2 2 2 1 2 1 0 4 1 2 3 4"
 
@@ -133,12 +133,27 @@ def test_bad_usage(run, options):
         run(f"solve pair.uai {options}")
 
 
+def test_equilibrium(run, tmp_path):
+    (tmp_path / "a.nfg").write_text(
+        'NFG 1 R "" { "Ann" "" } { { "up" "down" } { "left" "right" } } 3 -3 0 0 0 0 1 -1'
+    )
+    code, output, words = run("equilibrium a.nfg")
+    assert output.startswith(
+        "Ann: expects 0.75\n  0.250000  up\n  0.750000  down\n2: expects -0.75"
+    )
+    assert (code, "no player can gain" in words) == (0, True)
+    record = json.loads(run("equilibrium a.nfg --concept ce --json")[1])
+    assert_allclose(dict((tuple(k), p) for k, p in record["joint"])["down", "right"], 9 / 16)
+    assert "use jgt equilibrium" in run("solve a.nfg")[2]
+    assert "1.000000  1" in run("equilibrium pair.uai")[1]
+
+
 def test_compare(run, tmp_path):
     code, output, _ = run("compare --size 3 --models 2 --strength 0.2 --steps 2000")
     rows = {
         line.split()[0]: np.array(line.split()[1:4], float) for line in output.splitlines()[3:-2]
     }
-    assert (code, set(rows)) == (0, set(jgt.SOLVERS) - MAXIMISERS)
+    assert (code, set(rows)) == (0, set(jgt.SOLVERS) - MAXIMISERS - FOR_GAMES)
     assert rows["exact"].max() == 0
     assert rows["bp"].max() < 0.002 < rows["gs"].min() < 0.03 < rows["bl"].min()
     assert (tmp_path / "compare.png").read_bytes().startswith(b"\x89PNG")

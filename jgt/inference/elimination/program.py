@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from jgt.games.arithmetic import shift
+from jgt.games.arithmetic import first_of, shift
 from jgt.graph.layout import add_at, look_up
 from jgt.inference.elimination.plan import Plan, Tiling
-from jgt.inference.elimination.restriction import first_of
 from jgt.inference.elimination.semirings import Semiring
 
 Array = jax.Array

@@ -49,15 +49,6 @@ class Restriction(NamedTuple):
         return logs - look_up(finite(tops), self.factors), finite(tops).sum()
 
 
-def first_of(chosen: jax.Array) -> jax.Array:
-    """The first row where each column is true, or 0.
-
-    In float64 `argmax` would not do: JAX lowers it after a local `enable_x64` has ended.
-    """
-    rows = jnp.arange(len(chosen), dtype=jnp.int32)[:, None]
-    return jnp.where(chosen, rows, len(chosen)).min(axis=0) % len(chosen)
-
-
 def restrict(
     cliques: Cliques, live: np.ndarray, summed: np.ndarray
 ) -> tuple[Restriction, list[int], list[list[int]]]:

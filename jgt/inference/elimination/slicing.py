@@ -9,13 +9,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jgt.games.arithmetic import first_of
 from jgt.graph.cliques import Cliques
 from jgt.graph.graph import Graph
 from jgt.graph.ordering import Order, elimination_order
 from jgt.graph.structure import Vector, per_graph
 from jgt.inference.elimination.contractions import contraction_tree
 from jgt.inference.elimination.plan import LARGEST_ARENA, Plan, Planner
-from jgt.inference.elimination.restriction import Restriction, first_of, restrict
+from jgt.inference.elimination.restriction import Restriction, restrict
 
 # An entry has a value and a weight, both in float64.
 _ENTRY_BYTES = 16

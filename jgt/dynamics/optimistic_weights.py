@@ -1,0 +1,54 @@
+"""Optimistic multiplicative weights."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from jgt.checks import check_interval
+from jgt.dynamics.rule import NashRule
+from jgt.dynamics.turns import Turn
+from jgt.frozen import pytree
+from jgt.games.simplex import logit_response, logits_of
+
+
+class Forecast(NamedTuple):
+    """The (k - 1, N) log weights, and the gains that they count twice."""
+
+    logits: jax.Array
+    gains: jax.Array
+
+
+@pytree
+class OptimisticWeights(NashRule):
+    """`omw`: all at once, p_{t+1}(a) ~ p_t(a) exp(eta (2 u_t(a) - u_{t-1}(a))).
+
+    u is the expected payoff, in units of the range of the player's payoff. Counting the last one
+    twice damps the cycles of plain multiplicative weights: in a zero-sum game with one
+    equilibrium, the strategies themselves tend to it (Daskalakis and Panageas, 2019).
+
+    Attributes:
+        step_size: eta.
+
+    >>> import jgt
+    >>> pennies = jgt.normal_form([[[3, 0], [0, 1]], [[-3, 0], [0, -1]]])
+    >>> print(jgt.solve(pennies, "omw").marginals[0].round(3))
+    [0.25 0.75]
+    """
+
+    step_size: Any = 0.5
+
+    def __post_init__(self) -> None:
+        check_interval("step_size", self.step_size, "(0, inf)")
+
+    @property
+    def name(self) -> str:
+        return "omw"
+
+    def remember(self, strategies: jax.Array) -> Forecast:
+        return Forecast(logits_of(strategies), jnp.zeros_like(strategies))
+
+    def respond(self, turn: Turn, memory: Forecast) -> tuple[jax.Array, Forecast]:
+        first, rest = turn.losses()
+        logits = memory.logits + self.step_size * (2 * (first - rest) - memory.gains)
+        return logit_response(logits), Forecast(logits, first - rest)

@@ -1,0 +1,1 @@
+"""Games that are never expanded to a table of all joint actions."""
