@@ -11,7 +11,8 @@ CODE = {
 
 
 @pytest.mark.parametrize("name", [name for name, blocks in CODE.items() if blocks])
-def test_the_code_runs(name):
+def test_the_code_runs(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     exec("\n".join(CODE[name]), {"__name__": __name__})
 
 

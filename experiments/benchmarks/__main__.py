@@ -4,10 +4,12 @@ import argparse
 
 import jax
 
-from experiments.benchmarks import factors, spins
+from experiments.benchmarks import factors, games, spins, sweeps
 from experiments.options import markdown
 
-SUITES = {suite.__name__: suite for area in (spins, factors) for suite in area.SUITES}
+SUITES = {
+    suite.__name__: suite for area in (spins, factors, sweeps, games) for suite in area.SUITES
+}
 
 
 def main() -> None:

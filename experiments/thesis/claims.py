@@ -114,7 +114,7 @@ def on_digits(from_gibbs: Errors, from_digit: Errors, hardest: str) -> Iterator[
         tests = [Test(cell, a, "<", b) for a, b in itertools.pairwise(order)]
         yield [f"The ranking is {', '.join(order)} ({cell})", *judged(tests, from_gibbs)]
     tests = expect([hardest], "mw_sr mw_sr_cf", "<", "bp trw mf mw_er mw_er_cf fp_ce nr")
-    for text, errors in (("1 - correlation with the digit", from_digit), ("error", from_gibbs)):
+    for text, errors in (("1 - overlap with the digit", from_digit), ("error", from_gibbs)):
         yield [f"Swap regret wins on the hardest models, by {text}", *judged(tests, errors)]
 
 

@@ -61,10 +61,9 @@ def posterior(model: jgt.Ising, noisy: np.ndarray, case: Case) -> jgt.Ising:
 
 
 def _mismatch(marginals: np.ndarray, digits: np.ndarray) -> np.ndarray:
-    """One minus the correlation with the clean digit; 1 for a blank picture."""
-    first, second = (x - x.mean(axis=-1, keepdims=True) for x in (marginals[..., 1], digits))
-    scale = np.linalg.norm(first, axis=-1) * np.linalg.norm(second, axis=-1)
-    return np.asarray(1 - (first * second).sum(axis=-1) / np.maximum(scale, 1e-9))
+    """One minus Dice's overlap of the white with the clean digit; 1 for a black picture."""
+    white, ink = marginals[..., 1], digits > 0
+    return np.asarray(1 - 2 * (white * ink).sum(axis=-1) / (white + ink).sum(axis=-1))
 
 
 def study(options: argparse.Namespace) -> None:

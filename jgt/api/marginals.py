@@ -33,7 +33,7 @@ def solve(
     Args:
         model: one model or game, or a batch from `stack`. A batch takes a key each, or splits one.
         solver: an instance, or a name in `SOLVERS`. None means exact inference where that fits,
-            and otherwise belief propagation; on a game, "prm". `solution.solver` says which.
+            and otherwise belief propagation; on a game, "omw". `solution.solver` says which.
         key: required by random solvers.
         steps: the most steps to take; a step updates every player or message once.
         tol: the residual at which to stop. With 0, or a solver that seeks no fixed point, the

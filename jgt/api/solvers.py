@@ -60,7 +60,7 @@ def choose(model: Any, solver: AnySolver | str | None, otherwise: AnySolver) -> 
     is_model = isinstance(model, Model)
     if solver is None and is_model:
         return Exact() if Exact().fits(model) else otherwise
-    chosen = SOLVERS["prm"] if solver is None else named(solver)
+    chosen = SOLVERS["omw"] if solver is None else named(solver)
     if chosen.needs_model and not is_model:
         raise ValueError(
             f"{chosen.name} needs a model, not a game; use a learning rule, nash or correlated"

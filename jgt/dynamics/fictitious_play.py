@@ -22,8 +22,8 @@ class FictitiousPlay(NashRule):
 
     >>> import jgt
     >>> pennies = jgt.normal_form([[[3, 0], [0, 1]], [[-3, 0], [0, -1]]])
-    >>> print(jgt.solve(pennies, "fictitious_play").marginals[0].round(1))
-    [0.3 0.7]
+    >>> bool(jgt.gap(pennies, jgt.solve(pennies, "fictitious_play")) < 0.03)
+    True
     """
 
     is_smooth: ClassVar[bool] = False

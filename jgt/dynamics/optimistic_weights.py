@@ -32,11 +32,11 @@ class OptimisticWeights(NashRule):
 
     >>> import jgt
     >>> pennies = jgt.normal_form([[[3, 0], [0, 1]], [[-3, 0], [0, -1]]])
-    >>> print(jgt.solve(pennies, "omw").marginals[0].round(3))
-    [0.25 0.75]
+    >>> print(f"{jgt.solve(pennies, 'omw').marginals[0, 0]:.4f}")
+    0.2500
     """
 
-    step_size: Any = 0.5
+    step_size: Any = 1.0
 
     def __post_init__(self) -> None:
         check_interval("step_size", self.step_size, "(0, inf)")

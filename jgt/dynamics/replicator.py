@@ -21,8 +21,8 @@ class Replicator(NashRule):
     >>> import jgt
     >>> agree = jgt.polymatrix([(0, 1), (1, 0)], [[1, 0], [0, 1]])
     >>> start = [[0.6, 0.4], [0.5, 0.5]]
-    >>> print(jgt.solve(agree, "replicator", start=start, steps=2).marginals[1].round(3))
-    [0.692 0.308]
+    >>> print(f"{jgt.solve(agree, 'replicator', start=start, steps=2).marginals[1, 0]:.4f}")
+    0.6923
     """
 
     @property

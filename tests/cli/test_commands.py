@@ -143,7 +143,7 @@ def test_equilibrium(run, tmp_path):
     )
     assert (code, "no player can gain" in words) == (0, True)
     record = json.loads(run("equilibrium a.nfg --concept ce --json")[1])
-    assert_allclose(dict((tuple(k), p) for k, p in record["joint"])["down", "right"], 9 / 16)
+    assert_allclose({tuple(k): p for k, p in record["joint"]}["down", "right"], 9 / 16)
     assert "use jgt equilibrium" in run("solve a.nfg")[2]
     assert "1.000000  1" in run("equilibrium pair.uai")[1]
 
