@@ -40,6 +40,10 @@ from jgt.io.files import read, write
 from jgt.io.text import FormatError
 from jgt.io.uai_evidence import read_evidence, write_evidence
 from jgt.io.uai_results import Result, read_result, write_result
+from jgt.labeling.neighbours import knn_graph
+from jgt.labeling.relaxation import Consistency, consistency, labeling_game, relax
+from jgt.labeling.similarities import similarity_graph
+from jgt.labeling.transduction import Transduction, transduce
 from jgt.models.factor_graph import FactorGraph, factor_graph
 from jgt.models.generators import random_grid
 from jgt.models.ising import Ising, ising, ising_from_matrix, ising_grid
@@ -63,6 +67,7 @@ __all__ = [
     "BeliefPropagation",
     "Best",
     "BestResponse",
+    "Consistency",
     "Correlated",
     "Equilibrium",
     "Estimate",
@@ -102,10 +107,12 @@ __all__ = [
     "Sweep",
     "Tables",
     "TooWideError",
+    "Transduction",
     "TreePlay",
     "TreeReweighted",
     "Turn",
     "action_counts",
+    "consistency",
     "correlated",
     "factor_graph",
     "from_dimod",
@@ -120,6 +127,8 @@ __all__ = [
     "ising",
     "ising_from_matrix",
     "ising_grid",
+    "knn_graph",
+    "labeling_game",
     "load_sweep",
     "logit_response",
     "map_on_tree",
@@ -137,14 +146,26 @@ __all__ = [
     "read_evidence",
     "read_result",
     "regrets",
+    "relax",
     "sample",
+    "similarity_graph",
     "solve",
     "sparse_game",
     "stack",
     "static",
     "sweep",
     "symmetric",
+    "transduce",
     "write",
     "write_evidence",
     "write_result",
 ]
+
+
+def __getattr__(name: str) -> type:
+    """`GraphTransducer` needs scikit-learn, so it is imported only when it is asked for."""
+    if name != "GraphTransducer":
+        raise AttributeError(f"module 'jgt' has no attribute {name!r}")
+    from jgt.labeling.estimator import GraphTransducer
+
+    return GraphTransducer

@@ -28,6 +28,13 @@ _STYLES = {
     "fp_msne": ("#DDCC77", "h"),
     "tempering": ("#CC3311", "o"),
     "boundary_mps": ("#AA4499", "d"),
+    "logit": ("#CC3311", "o"),
+    "gtg": ("#117733", "^"),
+    "gfhf": ("#888888", "v"),
+    "lgc": ("#332288", "s"),
+    "laprls": ("#999933", "P"),
+    "sgt": ("#88CCEE", "D"),
+    "poisson": ("#AA4499", "X"),
 }
 _Z = 1.96
 

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import jgt
 
-LAYERS = """frozen checks batching graph games models succinct engine dynamics inference api
-equilibria io sweeps labeling learning plot cli"""
+LAYERS = """frozen checks batching reductions graph games models succinct engine dynamics inference
+api equilibria io sweeps labeling learning plot cli"""
 PACKAGE = Path(jgt.__file__).parent
 
 

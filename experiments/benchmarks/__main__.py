@@ -4,11 +4,13 @@ import argparse
 
 import jax
 
-from experiments.benchmarks import factors, games, spins, sweeps
+from experiments.benchmarks import factors, games, labeling, spins, sweeps
 from experiments.options import markdown
 
 SUITES = {
-    suite.__name__: suite for area in (spins, factors, sweeps, games) for suite in area.SUITES
+    suite.__name__: suite
+    for area in (spins, factors, sweeps, labeling, games)
+    for suite in area.SUITES
 }
 
 

@@ -88,7 +88,7 @@ def large_games(repeats: int) -> Rows:
     def correlated() -> Any:
         game = jgt.polymatrix(edges, tables)
         span = game.form().span()
-        return jgt.correlated(game, key=jax.random.key(0), tol=span / 1000).gap, span
+        return jgt.correlated(game, key=jax.random.key(0), tol=span / 200).gap, span
 
     seconds, (gap, span) = timed(correlated)
     work = "`correlated`, 100,489 players of degree 4"

@@ -5,7 +5,7 @@ import resource
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
@@ -34,15 +34,26 @@ def command(*arguments: object) -> tuple[float, str]:
     return timed(lambda: subprocess.run(line, capture_output=True, text=True, check=True).stdout)
 
 
+def in_new_process(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
+    """A function's result, and the peak bytes of the process that found it."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+        return pool.submit(_with_peak, function, *arguments).result()
+
+
+def _with_peak(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
+    # Linux counts the peak in units of 1,024 bytes.
+    return function(*arguments), 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
 def first_call(side: int, solver: str, steps: int | None) -> tuple[float, float]:
     """The seconds to build and solve one grid in a new process, and that process's peak bytes."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
-        return pool.submit(_first_call, side, solver, steps).result()
+    return in_new_process(_first_call, side, solver, steps)
 
 
-def _first_call(side: int, solver: str, steps: int | None) -> tuple[float, float]:
-    (edges, weights, biases), began = grids(side, 1), time.perf_counter()
-    model = jgt.ising(edges, weights[0], biases[0])
-    jax.block_until_ready(jgt.solve(model, solver, key=jax.random.key(0), steps=steps))
-    # Linux counts the peak in units of 1,024 bytes.
-    return time.perf_counter() - began, 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+def _first_call(side: int, solver: str, steps: int | None) -> float:
+    edges, (weights,), (biases,) = grids(side, 1)
+    return timed(
+        lambda: jgt.solve(
+            jgt.ising(edges, weights, biases), solver, key=jax.random.key(0), steps=steps
+        )
+    )[0]

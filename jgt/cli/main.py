@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import jax
 
-from jgt.cli import compare, equilibrium, solve
+from jgt.cli import compare, equilibrium, label, solve
 from jgt.cli.options import say
 
 
@@ -16,6 +16,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     solve.add_command(commands)
     equilibrium.add_command(commands)
+    label.add_command(commands)
     compare.add_command(commands)
     options = parser.parse_args(arguments)
     with warnings.catch_warnings():

@@ -13,6 +13,7 @@ from jgt.batching import in_float64
 from jgt.checks import check_interval, is_traced, whole_number
 from jgt.engine.noise import key_at, stream
 from jgt.equilibria.correlated import correlated
+from jgt.equilibria.descent import descend
 from jgt.equilibria.gaps import AnyGame, form_of, is_game, nash_regrets
 from jgt.equilibria.logit_path import follow, polish
 from jgt.equilibria.pivoting import pivot_to_equilibrium
@@ -75,6 +76,8 @@ def nash(
     - A larger game gets the average play of regret matching, which tends to an equilibrium if it
       is zero-sum polymatrix.
 
+    Outside jit, a search that fails ends with gradient descent on the regrets.
+
     Args:
         key: chooses among the equilibria. None is a fixed one.
         tol: the gap that counts as converged. None is 1e-6 of the range of a player's payoff.
@@ -106,14 +109,23 @@ def nash(
         limit = _TOLERANCE * form.span() if tol is None else tol
         play = correlated(game, "cce", key=key, steps=steps, tol=limit / n)
         both = jnp.stack([play.marginals, play.last])
-        return _certified(form, both, tol, "regret matching")  # type: ignore[no-any-return]
+        return _finished(form, both, tol, "regret matching")
     began, search = time.monotonic(), (form.allowed / form.allowed.sum(1, keepdims=True), 0)
     budget = (steps or _STEPS[method]) if seconds is None else _FIRST[method] * n * k
     while True:
         search = _search(form, stream(key), search, jnp.int32(budget), tol, method)
         found = _certified(form, search[0], tol, method)
         if seconds is None or found.converged or time.monotonic() - began > seconds:
-            return found  # type: ignore[no-any-return]
+            return _finished(form, search[0], tol, method, found)
+
+
+def _finished(form: Form, candidates: Array, tol: Any, method: str, found: Any = None) -> Any:
+    """If no equilibrium was found, come as near to one as descent can."""
+    found = found or _certified(form, candidates, tol, method)
+    if is_traced([found]) or found.converged or isinstance(form, Counting):
+        return found
+    both = jnp.stack([found.strategies, descend(form, found.strategies)])
+    return _certified(form, both, tol, f"{method} and descent")
 
 
 def _has_potential(game: AnyGame) -> bool:

@@ -4,17 +4,14 @@ Arrays have the state axis first.
 """
 
 import abc
-import functools
-import math
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
+
+from jgt.reductions import over_axes
 
 Array = jax.Array
-
-_FEW = 16
 
 
 class Arithmetic(abc.ABC):
@@ -96,19 +93,6 @@ class Logs(_Logarithms):
         top = shift(values.max(axis=0))
         weights = jnp.exp(values - top)
         return top + safe_log(weights.sum(axis=0) - jnp.where(best, 0, weights))
-
-
-def over_axes(combine: Any, values: Array, axes: tuple[int, ...]) -> Array:
-    """Reduce by a ufunc. A few terms are unrolled: XLA fuses that, and runs it far faster."""
-    front = jnp.moveaxis(values, axes, range(len(axes)))
-    terms = (
-        list(np.ndindex(front.shape[: len(axes)]))
-        if math.prod(front.shape[: len(axes)]) <= _FEW
-        else []
-    )
-    if terms:
-        return functools.reduce(combine, (front[term] for term in terms))
-    return values.sum(axes) if combine is jnp.add else values.max(axes)
 
 
 def finite(logs: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -12,18 +13,23 @@ import numpy as np
 from jgt.frozen import pytree, static
 from jgt.games.arithmetic import Arithmetic, expectation, finite, shift
 from jgt.graph.layout import look_up
+from jgt.reductions import total
 
 Array = jax.Array
 
 
-def along(axis: int, arity: int, values: Array) -> Array:
-    """Give (k, F) values the axes of a table, with their states on one of them."""
-    return jnp.expand_dims(values, [other for other in range(arity) if other != axis])
+def flat_outer(vectors: Sequence[Array], times: Any = jnp.multiply) -> Array:
+    """The (k_1 ... k_a, F) products of a arrays of (k_i, F).
+
+    Tables are reduced in this flat form, since jaxlib 0.10.2 can crash on seven axes or more.
+    """
+    return functools.reduce(lambda a, b: jax.lax.collapse(times(a[:, None], b), 0, 2), vectors)
 
 
 def outer(vectors: Sequence[Array], times: Any = jnp.multiply) -> Array:
-    """The (k_1, ..., k_a, F) products of a arrays of (k_i, F)."""
-    return functools.reduce(times, (along(i, len(vectors), x) for i, x in enumerate(vectors)))
+    """The same as (k_1, ..., k_a, F)."""
+    flat = flat_outer(vectors, times)
+    return flat.reshape(*map(len, vectors), *flat.shape[1:])
 
 
 @pytree
@@ -50,6 +56,11 @@ class Factors:
     @property
     def tables(self) -> Array:
         return self.values
+
+    @property
+    def flat(self) -> Array:
+        """The tables as (k_1 ... k_a, F)."""
+        return jax.lax.collapse(self.tables, 0, len(self.scopes))
 
     def holding(self, values: Array) -> Self:
         return dataclasses.replace(self, values=values)
@@ -78,11 +89,11 @@ class Factors:
 
     def top(self) -> Array:
         """The (F,) largest log potentials, or 0 where there is no finite one."""
-        return shift(self.values.max(axis=self.axes))
+        return shift(self.flat.max(axis=0))
 
     def bottom(self) -> Array:
         """The (F,) least finite log potentials."""
-        return jnp.where(self.values > -jnp.inf, self.values, self.top()).min(axis=self.axes)
+        return jnp.where(self.flat > -jnp.inf, self.flat, self.top()).min(axis=0)
 
     def shifted(self) -> tuple[Self, Array]:
         """Factors that are safe to exponentiate, and the (F,) constants taken from them."""
@@ -94,18 +105,22 @@ class Factors:
 
         The values must be held in that arithmetic.
         """
-        spread = [along(axis, len(inputs), x) for axis, x in enumerate(inputs)]
+        times, trailing = arithmetic.times, self.values.shape[len(inputs) :]
 
         def to(place: int) -> Array:
-            rest = self.axes[:place] + self.axes[place + 1 :]
-            terms = functools.reduce(arithmetic.times, [spread[i] for i in rest], self.values)
-            return arithmetic.total(terms, rest)
+            before, after = math.prod(self.shape[:place]), math.prod(self.shape[place + 1 :])
+            terms = self.values.reshape(before, self.shape[place], after, *trailing)
+            if inputs[:place]:
+                terms = times(terms, flat_outer(inputs[:place], times)[:, None, None])
+            if inputs[place + 1 :]:
+                terms = times(terms, flat_outer(inputs[place + 1 :], times))
+            return arithmetic.total(terms, (0, 2))
 
         return list(map(to, self.axes))
 
     def mean(self, strategies: Sequence[Array]) -> Array:
         """The (F,) expected log potentials of independent (k_i, F) distributions."""
-        return expectation(outer(strategies), self.values).sum(axis=self.axes)
+        return total(expectation(flat_outer(strategies), self.flat), 0)
 
 
 @pytree
@@ -140,4 +155,4 @@ class Agreements(Factors):
         return [plus(arithmetic.others(x), times(self.values, x)) for x in inputs[::-1]]
 
     def mean(self, strategies: Sequence[Array]) -> Array:
-        return expectation((strategies[0] * strategies[1]).sum(axis=0), self.values)
+        return expectation(total(strategies[0] * strategies[1], 0), self.values)

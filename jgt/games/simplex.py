@@ -9,6 +9,8 @@ action 0, and -inf for an action that a player does not have.
 import jax
 import jax.numpy as jnp
 
+from jgt.reductions import over_axes
+
 
 def complete(strategies: jax.Array, total: jax.Array | int = 1) -> jax.Array:
     """Put action 0 back: (k - 1, ...) to (k, ...), so that each column sums to `total`."""
@@ -23,22 +25,22 @@ def prepend(first: jax.Array, rest: jax.Array) -> jax.Array:
 
 
 def sum_actions(array: jax.Array) -> jax.Array:
-    """Sum over the first axis. One or two rows are added by hand, which XLA can fuse."""
-    return sum(array[1:], array[0]) if len(array) <= 2 else array.sum(axis=0, dtype=array.dtype)
+    """Sum over the first axis."""
+    return over_axes(jnp.add, array, [0])
 
 
 def max_actions(array: jax.Array) -> jax.Array:
-    """The maximum over the first axis, in the manner of `sum_actions`."""
-    return jnp.maximum(*array) if len(array) == 2 else array.max(axis=0)
+    """The maximum over the first axis."""
+    return over_axes(jnp.maximum, array, [0])
 
 
 def logit_response(logits: jax.Array) -> jax.Array:
     """The strategy that plays each action in proportion to exp(logit)."""
     if len(logits) == 1:
         return jax.nn.sigmoid(logits)
-    top = jax.lax.stop_gradient(logits.max(axis=0, initial=0))
+    top = jax.lax.stop_gradient(jnp.maximum(max_actions(logits), 0))
     weights = jnp.exp(logits - top)
-    return weights / (jnp.exp(-top) + weights.sum(axis=0))
+    return weights / (jnp.exp(-top) + sum_actions(weights))
 
 
 def logits_of(strategies: jax.Array) -> jax.Array:
@@ -111,6 +113,6 @@ def balanced(rates: jax.Array) -> jax.Array:
         moves = moves[:-1, :-1] + moves[:-1, -1:] * (moves[-1:, :-1] / outflow)
     mass = jnp.ones_like(moves[0])
     for inflow, outflow in reversed(inflows):
-        mass = jnp.concatenate([mass * outflow, (mass * inflow).sum(axis=0, keepdims=True)])
+        mass = jnp.concatenate([mass * outflow, sum_actions(mass * inflow)[None]])
         mass /= mass.sum(axis=0)
     return mass[1:]

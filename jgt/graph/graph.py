@@ -20,11 +20,7 @@ class Graph(Structure):
     """
 
     def __init__(self, size: int, edges: Any) -> None:
-        edges = index_array("edges", edges, size, "variable")
-        if edges.size and (edges.ndim != 2 or edges.shape[1] != 2):
-            raise ValueError(f"edges must have shape (E, 2), not {edges.shape}")
-        self.size = size
-        self.edges = np.ascontiguousarray(edges.reshape(-1, 2))
+        self.size, self.edges = size, checked_edges(edges, size)
         heads, tails = self.edges.T
         for loop in np.flatnonzero(heads == tails)[:1]:
             raise ValueError(f"edges[{loop}] joins variable {heads[loop]} to itself")
@@ -56,6 +52,13 @@ class Graph(Structure):
     @property
     def degrees(self) -> np.ndarray:
         return np.diff(self.adjacency.indptr)
+
+
+def checked_edges(edges: Any, size: int, noun: str = "variable") -> np.ndarray:
+    given = index_array("edges", edges, size, noun)
+    if given.size and given.shape[1:] != (2,):
+        raise ValueError(f"edges must have shape (E, 2), not {given.shape}")
+    return np.ascontiguousarray(given.reshape(-1, 2))
 
 
 @per_graph

@@ -16,6 +16,7 @@ from jgt.frozen import pytree, static
 from jgt.graph.colouring import colours
 from jgt.graph.graph import Graph
 from jgt.graph.structure import per_graph
+from jgt.reductions import total
 
 # Starting a kernel costs about as much as reading this many neighbour slots.
 _KERNEL_COST = 256
@@ -207,11 +208,13 @@ def over_slots(
     width: int,
     term: Callable[[int | slice], jax.Array],
     combine: Any = jnp.add,
+    narrow: int = _NARROW,
 ) -> jax.Array:
     """Combine `term(slot)` over a block's slots.
 
     Narrow blocks are unrolled: XLA fuses that into its consumer, and a reduction it does not.
     """
-    if width <= _NARROW:
+    if width <= narrow:
         return functools.reduce(combine, map(term, range(width)))
-    return jnp.asarray(combine.reduce(term(slice(None)), axis=0))
+    terms = term(slice(None))
+    return total(terms, 0) if combine is jnp.add else jnp.asarray(combine.reduce(terms, axis=0))

@@ -11,7 +11,7 @@ from jgt.engine.solution import Estimate
 from jgt.engine.solver import Info, Solver
 from jgt.frozen import pytree
 from jgt.games.arithmetic import Logs, expectation, finite, normalised
-from jgt.games.factors import Factors, outer
+from jgt.games.factors import Factors, flat_outer
 from jgt.games.simplex import entropy
 from jgt.graph.appearance import appearance_probabilities
 from jgt.inference.messages.factors import factor_network
@@ -105,7 +105,8 @@ class BeliefPropagation(Solver[Network, Messages]):
             group = group.scaled(1 / rho)
             shared = _energy_and_entropy(group, cavities) - own[group.scopes].sum(axis=0)
             large, small = large + top.sum(), small + (rho * shared).sum()
-            joints.append(normalised(group.tables + outer(cavities, jnp.add), group.axes))
+            joint = normalised(group.flat + flat_outer(cavities, jnp.add), (0,))
+            joints.append(joint.reshape(*group.shape, group.count))
         marginals = field.report(nodes, joints)._replace(possible=is_possible(field, beliefs))
         return Estimate(*marginals, large + small, log_z_kind=self.log_z_kind)
 

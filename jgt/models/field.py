@@ -15,6 +15,7 @@ from jgt.games.factors import Factors, outer
 from jgt.games.game import MARGIN, Marginals
 from jgt.graph.layout import add_at, look_up
 from jgt.models.origins import Origin
+from jgt.reductions import total
 
 # A sweep carries a zero one factor further. The limit keeps a long chain from costing n^2.
 _MOST_SWEEPS = 100
@@ -142,8 +143,8 @@ class Field:
         groups, effects, constant = [], [], self.constant
         for group in self.groups:
             heads, tails = group.columns(shares)
-            rows, columns = (group.tables * tails).sum(1), (group.tables * heads[:, None]).sum(0)
-            mean = (rows * heads).sum(axis=0)
+            rows, columns = total(group.tables * tails, 1), total(group.tables * heads[:, None], 0)
+            mean = total(rows * heads, 0)
             tables = group.tables - rows[:, None] - (columns - mean)
             tied = outer([(share > 0) & (share < 1) for share in (heads, tails)])
             groups.append(Factors(group.scopes, tables * tied))

@@ -10,6 +10,7 @@ from jgt.frozen import pytree
 from jgt.games.game import Game, Marginals, Payoffs
 from jgt.graph.layout import Layout, block_of, look_up, over_slots
 from jgt.models.field import Field
+from jgt.reductions import total
 
 SPINS = np.array([-1, 1], np.int8)
 
@@ -91,6 +92,6 @@ def spin_game(field: Field, layout: Layout) -> SpinGame:
 def _matrix_product(couplings: jax.Array, spins: jax.Array) -> jax.Array:
     """(width, size) by (width,), as one product if every lane has the same couplings."""
     if any(lane > 1 for lane in couplings.shape[2:]):
-        return (couplings * spins[:, None]).sum(axis=0)
+        return total(couplings * spins[:, None], 0)
     matrix = couplings.reshape(couplings.shape[:2])
     return jnp.tensordot(matrix, spins, axes=(0, 0), precision="highest")

@@ -15,7 +15,7 @@ import numpy as np
 
 from jgt.frozen import pytree, static
 from jgt.games.arithmetic import finite
-from jgt.games.factors import Agreements, outer
+from jgt.games.factors import Agreements, flat_outer
 from jgt.games.game import Game, Marginals, Payoffs, relative
 from jgt.games.simplex import profile_of
 from jgt.graph.cliques import Cliques, Shape
@@ -23,6 +23,7 @@ from jgt.graph.incidences import Incidences, incidences
 from jgt.graph.layout import Layout, add_at, block_of, layout, look_up, over_slots
 from jgt.graph.structure import per_graph
 from jgt.models.field import Field
+from jgt.reductions import total
 
 
 @pytree
@@ -140,9 +141,9 @@ class TableGame(StateGame):
             np.arange(k, dtype=np.int32)[:, None] * x
             for k, x in zip(sizes, mine.strides[1:], strict=True)
         ]
-        chances = outer([x.swapaxes(0, 1)[:k] for k, x in zip(sizes, theirs, strict=True)])
-        entries = _clipped(self.entries, jnp.expand_dims(outer(steps, jnp.add), -2) + own)
-        return (jnp.expand_dims(chances, len(sizes)) * entries).sum(axis=range(len(sizes)))
+        chances = flat_outer([x.swapaxes(0, 1)[:k] for k, x in zip(sizes, theirs, strict=True)])
+        entries = _clipped(self.entries, flat_outer(steps, jnp.add)[:, None] + own)
+        return total(chances[:, None] * entries, 0)
 
 
 def _clipped(array: jax.Array, index: jax.Array) -> jax.Array:

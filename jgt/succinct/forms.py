@@ -12,6 +12,7 @@ from jgt.games.arithmetic import Sums, finite
 from jgt.games.factors import Factors
 from jgt.graph.layout import add_at
 from jgt.models.field import Field
+from jgt.reductions import total
 
 Array = jax.Array
 
@@ -102,7 +103,7 @@ class Tabular(Form):
                 played, paid = (
                     jnp.moveaxis(x, place, 0).reshape(shape) for x in (joint, group.tables)
                 )
-                earned = (played[:, None] * paid).sum(axis=2).transpose(2, 0, 1)
+                earned = total(played[:, None] * paid, 2).transpose(2, 0, 1)
                 swaps = add_at(swaps, (group.scopes[place], slice(k), slice(k)), earned)
         return swaps
 

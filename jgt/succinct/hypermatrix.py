@@ -7,10 +7,11 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
-from jgt.checks import index_array, is_traced, real_array
+from jgt.checks import is_traced, real_array
 from jgt.frozen import pytree, static
 from jgt.games.game import Game
 from jgt.graph.cliques import cliques_of_factors
+from jgt.graph.graph import checked_edges
 from jgt.graph.structure import Vector
 from jgt.models.factor_graph import factor_graph, origin_of
 from jgt.models.field import make_field
@@ -106,10 +107,7 @@ def polymatrix(edges: Any, payoffs: Any, sizes: Any = None) -> Hypermatrix:
         sizes = np.full(len(payoffs), payoffs.shape[2]) if sizes is None else sizes
         edges = np.argwhere(~np.eye(len(payoffs), dtype=bool))
         payoffs = payoffs[tuple(edges.T)]
-    edges = index_array("edges", edges, 2**31 if sizes is None else len(sizes), "player")
-    if edges.shape[1:] != (2,) and (edges.size or sizes is None):
-        raise ValueError(f"edges must have shape (E, 2), not {edges.shape}")
-    edges = edges.reshape(-1, 2)
+    edges = checked_edges(edges, 2**31 if sizes is None else len(sizes), "player")
     for loop in np.flatnonzero(edges[:, 0] == edges[:, 1])[:1]:
         raise ValueError(f"edges[{loop}] joins player {edges[loop, 0]} to itself")
     payoffs = real_array("payoffs", _padded(payoffs, edges, sizes))

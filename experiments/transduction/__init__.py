@@ -1,0 +1,1 @@
+"""Error against the number of labels, for every method of transduction."""

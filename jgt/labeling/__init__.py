@@ -1,0 +1,1 @@
+"""Labeling as a game: relaxation labeling, and transduction on similarity graphs."""
