@@ -19,6 +19,7 @@ from jgt.dynamics.replicator import Replicator
 from jgt.dynamics.rule import MixedRule
 from jgt.dynamics.sampled import SampledRule
 from jgt.dynamics.swap_regret import SwapRegret
+from jgt.dynamics.tempering import Tempering
 from jgt.dynamics.turns import Turn
 from jgt.engine.solution import Estimate, History, Solution, Status
 from jgt.engine.solver import Info, Solver
@@ -31,6 +32,7 @@ from jgt.games.simplex import logit_response
 from jgt.graph.forests import maximum_spanning_tree
 from jgt.graph.graph import Graph, grid_edges
 from jgt.inference.belief_propagation import BeliefPropagation, TreeReweighted
+from jgt.inference.boundary_mps import BoundaryMPS
 from jgt.inference.exact import Exact, TooWideError
 from jgt.inference.max_product import MaxProduct
 from jgt.inference.tree_map import map_on_tree
@@ -67,6 +69,7 @@ __all__ = [
     "BeliefPropagation",
     "Best",
     "BestResponse",
+    "BoundaryMPS",
     "Consistency",
     "Correlated",
     "Equilibrium",
@@ -106,6 +109,7 @@ __all__ = [
     "SwapRegret",
     "Sweep",
     "Tables",
+    "Tempering",
     "TooWideError",
     "Transduction",
     "TreePlay",

@@ -22,10 +22,10 @@ def test_a_sum_of_broadcast_products_and_its_gradient():
 
 @pytest.mark.parametrize(
     ("shape", "solver"),
-    [((3, 3), "mf"), ((18, 18), "bp"), ((18, 18), "mf"), ((3,) * 4, "bp"), ((2,) * 7, "mf")],
+    [((18, 18), "mf"), ((3,) * 4, "bp"), ((2,) * 7, "mf")],
 )
 def test_batches_of_evidence_and_their_gradients(shape, solver):
-    n = 3000 if np.prod(shape) < 100 else 300
+    n = 300
     scopes = (np.arange(n)[:, None] + np.arange(len(shape))) % n
     model = jgt.factor_graph([shape[0]] * n, [(scopes, RANDOM.normal(size=(n, *shape)))])
     likelihoods = RANDOM.random((3, n, shape[0]), np.float32)

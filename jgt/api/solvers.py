@@ -16,9 +16,11 @@ from jgt.dynamics.predictive_matching import PredictiveRegretMatching
 from jgt.dynamics.regret_matching import RegretMatching
 from jgt.dynamics.replicator import Replicator
 from jgt.dynamics.swap_regret import SwapRegret
+from jgt.dynamics.tempering import Tempering
 from jgt.engine.driver import AnySolver
 from jgt.engine.solver import Solver
 from jgt.inference.belief_propagation import BeliefPropagation, TreeReweighted
+from jgt.inference.boundary_mps import BoundaryMPS
 from jgt.inference.exact import Exact
 from jgt.inference.max_product import MaxProduct
 from jgt.inference.tree_play import TreePlay
@@ -43,6 +45,8 @@ SOLVERS: dict[str, AnySolver] = {
         TreePlay("msne"),
         MaxProduct(),
         Anneal(),
+        Tempering(),
+        BoundaryMPS(),
         Replicator(),
         FictitiousPlay(),
         SmoothFictitiousPlay(),

@@ -98,10 +98,14 @@ class Gibbs(SampledRule):
             doubt = jnp.where(
                 doubt == 0, Status.RUNS_DISAGREE * (lost.any() | disagree(model, state)), doubt
             )
-            # The mean absolute value of a normal error is sqrt(2 / pi) standard errors.
-            spread = _by_chain(model, state).std(axis=0, ddof=1).sum(axis=1).mean() / 2
-            error = spread * math.sqrt(2 / math.pi / self.chains)
+            error = mean_error(_by_chain(model, state).var(axis=0, ddof=1) / self.chains)
         return Estimate(*model.report(*pooled), error=error, doubt=doubt)
+
+
+def mean_error(variances: jax.Array) -> jax.Array:
+    """The expected mean total variation of (n, k) marginals that have these variances."""
+    # The mean absolute value of a normal error is sqrt(2 / pi) standard errors.
+    return jnp.sqrt(variances).sum(axis=1).mean() / math.sqrt(2 * math.pi)
 
 
 def disagree(game: Game, state: SampledState) -> jax.Array:

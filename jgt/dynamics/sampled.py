@@ -99,7 +99,7 @@ class SampledRule(Rule[SampledState]):
         seed = stream(self.required(key))
         strategies = model.uniform() if start is None else model.seat(start)
         actions = draw(strategies, jax.random.uniform(key_at(seed, START), strategies.shape[1:]))
-        zero, tally = jnp.zeros((), jnp.int32), _no_play(model, self.counts_cliques)
+        zero, tally = jnp.zeros((), jnp.int32), no_play(model, self.counts_cliques)
         return SampledState(zero, seed, actions, self.remember(strategies), tally)
 
     def advance(self, model: Game, state: SampledState, count: Any) -> tuple[SampledState, Info]:
@@ -140,7 +140,7 @@ def frequencies(game: Game, state: SampledState) -> tuple[jax.Array, list[jax.Ar
     return state.tally.add(game, state.actions.astype(jnp.uint32), missing).frequencies(game)
 
 
-def _no_play(game: Game, cliques: bool) -> Tally:
+def no_play(game: Game, cliques: bool) -> Tally:
     zeros = functools.partial(jnp.zeros, dtype=jnp.int32)
     joints = [zeros((*shape, seats.shape[1])) for seats, shape in game.cliques() if cliques]
     return Tally(zeros(()), zeros((game.actions - 1, len(game.floor))), joints)

@@ -132,6 +132,17 @@ class Game(abc.ABC):
         """
         return Marginals(nodes, joints[0].transpose(2, 0, 1) if joints else None)
 
+    def scores(self, actions: jax.Array) -> jax.Array:
+        """The potential of (k - 1, N, L) actions, in one lane that the game shares.
+
+        Hard zeros count as their penalties.
+        """
+        raise TypeError("this game has no potential")
+
+    def mirror_gain(self, actions: jax.Array) -> jax.Array | None:
+        """What that gains if all players of two actions switch, where that is a likely move."""
+        return None
+
     def potential(self, nodes: jax.Array) -> jax.Array | None:
         """The expected potential under independent (n, k) play, if the game has one."""
         return None

@@ -25,6 +25,8 @@ _FAILED_TRIALS = 4
 _TRIAL_COST = 2000
 # A search on a larger graph begins with a piece of this size, so that it gives up quickly.
 _PIECE = 2000
+# How much less likely a node becomes to be left out of a thin subgraph, each time that it is.
+_RELIEF = 0.5
 
 
 class Order(NamedTuple):
@@ -85,12 +87,34 @@ def _front(adjacency: scipy.sparse.csr_array, bits: np.ndarray, nodes: np.ndarra
     return np.cumsum(np.bincount(touched, bits, len(nodes)) - bits[nodes])
 
 
+def thin_subgraphs(graph: Graph, widest: float, bits: np.ndarray, count: int) -> list[Order]:
+    """Orders of large sets of nodes that are within `widest` once the others are taken away.
+
+    They are seeded, and a node that one leaves out is likely to be in the next.
+    """
+    random, left_out, found = np.random.default_rng(0), np.zeros(graph.size), []
+    for seed in range(count):
+        liking = random.uniform(0.7, 1, graph.size) * _RELIEF**left_out
+        # A node that all the others left out must have its turn.
+        liking *= (left_out < count - 1) | (count == 1)
+        order = _greedy(graph.adjacency, bits, widest, 4 * seed + 1, liking.tolist())
+        assert order is not None
+        found.append(order)
+        left_out[np.setdiff1d(np.arange(graph.size), order.nodes)] += 1
+    return found
+
+
 def _greedy(
-    adjacency: scipy.sparse.csr_array, bits: np.ndarray, widest: float, seed: int
+    adjacency: scipy.sparse.csr_array,
+    bits: np.ndarray,
+    widest: float,
+    seed: int,
+    liking: list[float] | None = None,
 ) -> Order | None:
     """Always eliminate the node that adds the fewest edges; None if that passes `widest`.
 
-    Ties fall at random. After the first trial, so do near ties.
+    Ties fall at random. After the first trial, so do near ties. With a `liking` for taking each node
+    away, it goes on instead without the one whose degree times that is the highest.
     """
     starts, flat = adjacency.indptr.tolist(), adjacency.indices.tolist()
     around = [set(flat[a:b]) for a, b in itertools.pairwise(starts)]
@@ -108,15 +132,29 @@ def _greedy(
         missing = len(near) * (len(near) - 1) - sum(len(near & around[other]) for other in near)
         return missing * (1 + noise * chance()), (seed % 2) * front + chance(), node
 
+    def reconsider(nodes: set[int]) -> None:
+        for node in nodes:
+            ranks[node] = fresh = rank(node)
+            if fresh:
+                heapq.heappush(queue, fresh)
+
     ranks = [rank(node) for node in range(len(around))]
     queue = sorted(filter(None, ranks))
     nodes, entries, width = [], 0.0, 0.0
-    while queue:
+    left = set(range(len(around)))
+    while queue or (liking and left):
+        if liking and not queue:
+            left.remove(node := max(left, key=lambda node: len(around[node]) * liking[node]))
+            for other in around[node]:
+                around[other].discard(node)
+            reconsider(around[node])
+            continue
         entry = heapq.heappop(queue)
         if ranks[node := entry[2]] is not entry:
             continue
         near, ranks[node] = around[node], None
         nodes.append(node)
+        left.remove(node)
         front = sum(map(bits_of, near))
         entries, width = entries + 2.0 ** (front + bits_of(node)), max(width, front)
         for other in near:
@@ -127,8 +165,5 @@ def _greedy(
                 changed |= around[other] & around[new]
                 around[other].add(new)
                 around[new].add(other)
-        for other in changed:
-            ranks[other] = fresh = rank(other)
-            if fresh:
-                heapq.heappush(queue, fresh)
-    return Order(entries, width, nodes) if len(nodes) == len(around) else None
+        reconsider(changed)
+    return None if left else Order(entries, width, nodes)

@@ -1,6 +1,5 @@
 """Exact inference by variable elimination."""
 
-import math
 from typing import ClassVar
 
 import jax
@@ -76,9 +75,7 @@ class Exact(DirectSolver[tuple[Field, Job]]):
         field, job = model
         # Under a caller's jit the plan is a constant, which XLA would fold at great length.
         log_z, flat = sum_product(jax.lax.optimization_barrier(job), field.flat())
-        shapes = [field.unaries.shape, *((*group.shape, group.count) for group in field.groups)]
-        parts = jnp.split(flat[1:], np.cumsum(list(map(math.prod, shapes[:-1]))))
-        nodes, *joints = map(jnp.reshape, parts, shapes)
+        nodes, joints = field.unflat(flat)
         marginals = field.report(nodes, joints)._replace(possible=log_z != -jnp.inf)
         return Estimate(*marginals, log_z, jnp.zeros_like(log_z), log_z_kind="exact")
 
@@ -86,7 +83,7 @@ class Exact(DirectSolver[tuple[Field, Job]]):
         """A cheap model is not pruned, so that one program serves all its evidence."""
         live = None
         if not model.free and not is_cheap(model.cliques):
-            live = _live_states(model)
+            live = live_states(model)
         return strategy(model.cliques, live, self.memory, self.work)
 
 
@@ -109,7 +106,7 @@ class MaxElimination(Exact):
         return Estimate(*field.report(nodes)._replace(possible=possible))
 
 
-def _live_states(model: Model) -> Vector:
+def live_states(model: Model) -> Vector:
     """(n, k), the states that evidence and zeros leave, as far as that can be known by now.
 
     An observed variable whose state cannot be read yet has state 0 in its place.

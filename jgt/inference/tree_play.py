@@ -5,7 +5,6 @@ from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from jgt.engine.noise import START, key_at, stream
 from jgt.engine.solution import Estimate
@@ -132,11 +131,8 @@ class TreePlay(Solver[Field, Rounds]):
     def read(self, model: Field, state: Rounds) -> Estimate:
         """The frequencies of play; NaN if more rounds were played than `init` made room for."""
         count = jnp.where(state.step <= len(state.trees), state.step + 1.0, jnp.nan)
-        ends = np.cumsum([group.count for group in model.groups])
-        parts = zip(jnp.split(state.pairs / count, ends[:-1], axis=2), model.groups, strict=True)
-        joints = [pairs[: group.shape[0], : group.shape[1]] for pairs, group in parts]
         nodes = jnp.where(state.states == count, 1, state.states / count).T
-        return Estimate(*model.report(nodes, joints))
+        return Estimate(*model.report(nodes, model.by_group(state.pairs / count)))
 
 
 def _units(field: Field) -> jax.Array:

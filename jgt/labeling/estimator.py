@@ -12,7 +12,12 @@ from jgt.labeling.transduction import transduce
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin
     from sklearn.utils.multiclass import check_classification_targets
-    from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+    from sklearn.utils.validation import (
+        assert_all_finite,
+        check_is_fitted,
+        column_or_1d,
+        validate_data,
+    )
 except ImportError:
     raise ImportError("GraphTransducer needs scikit-learn: pip install 'jgt[sklearn]'") from None
 
@@ -64,6 +69,7 @@ class GraphTransducer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 "y holds only -1 and 1, so -1 is a class and not unlabelled", stacklevel=2
             )
             known, given = np.ones(len(y), bool), y
+        assert_all_finite(given, input_name="y")
         check_classification_targets(given)
         self.classes_, numbers = np.unique(given, return_inverse=True)
         labels = np.full(len(y), -1)

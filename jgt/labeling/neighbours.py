@@ -44,8 +44,8 @@ def knn_graph(
         metric: "euclidean", or "cosine" for that between the rows scaled to length 1.
         symmetric: whether to average the weights of the two directions.
 
-    >>> knn_graph([[0.0], [1.0], [3.0], [3.0]], k=1).toarray().round(2)[1:].tolist()
-    [[0.02, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 1.0], [0.0, 0.0, 1.0, 0.0]]
+    >>> (knn_graph([[0], [1], [3]], k=1, symmetric=False).toarray() > 0).astype(int).tolist()
+    [[0, 1, 0], [1, 0, 0], [0, 1, 0]]
     """
     points = checked_features(features, metric)
     if (n := points.shape[0]) < 2:

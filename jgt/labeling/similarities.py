@@ -142,7 +142,11 @@ class _Sparse(Similarities):
         weights, *ends = (
             np.concatenate([np.ravel(x) for x in xs]) for xs in (self.weights, rows, self.others)
         )
-        return scipy.sparse.csr_array((weights.astype(float), tuple(ends)), (len(self.seats),) * 2)
+        matrix = scipy.sparse.csr_array(
+            (weights.astype(float), tuple(ends)), (len(self.seats),) * 2
+        )
+        matrix.eliminate_zeros()
+        return matrix
 
 
 def similarity_graph(edges: Any, weights: Any, size: int, *, directed: bool) -> Similarities:

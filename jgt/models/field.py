@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -57,6 +58,13 @@ class Field:
         parts = self.constant, self.unaries, *(group.tables for group in self.groups)
         return jnp.concatenate([part.ravel() for part in parts])
 
+    def unflat(self, flat: jax.Array) -> tuple[jax.Array, list[jax.Array]]:
+        """Numbers in that order, as (n, k) for the variables and a table for each group."""
+        shapes = [self.unaries.shape, *((*group.shape, group.count) for group in self.groups)]
+        parts = jnp.split(flat[1:], np.cumsum(list(map(math.prod, shapes[:-1]))))
+        nodes, *joints = map(jnp.reshape, parts, shapes)
+        return nodes, joints
+
     def score(self, states: jax.Array) -> jax.Array:
         """The log potential of (n,) states."""
         own = look_up(self.unaries, (jnp.arange(len(states)), states)).sum()
@@ -78,6 +86,12 @@ class Field:
         if self.origin.wants_joints:
             shared = self.origin.restore(nodes, joints or self.independent(nodes))
         return Marginals(nodes, *shared, self.constant != -jnp.inf)
+
+    def by_group(self, pairs: jax.Array) -> list[jax.Array]:
+        """A pairwise field's (k, k, L) tables, as those of each group."""
+        ends = np.cumsum([group.count for group in self.groups])
+        parts = zip(jnp.split(pairs, ends[:-1], axis=2), self.groups, strict=True)
+        return [tables[: group.shape[0], : group.shape[1]] for tables, group in parts]
 
     def per_group(self, values: jax.Array | None) -> list[jax.Array]:
         """For each group (F,), from one value for each clique, one for all, or None for ones."""

@@ -66,6 +66,20 @@ class SpinGame(Game):
             joints = [jnp.where(tied, joints[0], field.independent(nodes)[0])]
         return field.report(nodes, joints)
 
+    def scores(self, actions: jax.Array) -> jax.Array:
+        spins, pulls = self.encode(actions), self.payoffs(actions).advantages[0] / 2
+        # A spin's pull counts each link at both of its ends.
+        return total(spins * (pulls + self.biases), 0) / 2 + self._level()
+
+    def mirror_gain(self, actions: jax.Array) -> jax.Array:
+        return -2 * total(self.encode(actions) * self.biases, 0)
+
+    def _level(self) -> jax.Array:
+        """The mean score of all assignments."""
+        allowed = self.field.allowed
+        own = jnp.where(allowed, self.field.unaries, 0).sum(axis=1) / allowed.sum(axis=1)
+        return self.field.constant + own.sum(axis=0)
+
     def potential(self, nodes: jax.Array) -> jax.Array:
         return self.field.expected_score(nodes)
 

@@ -17,7 +17,7 @@ from jgt.frozen import pytree, static
 from jgt.games.arithmetic import finite
 from jgt.games.factors import Agreements, flat_outer
 from jgt.games.game import Game, Marginals, Payoffs, relative
-from jgt.games.simplex import profile_of
+from jgt.games.simplex import numbered, profile_of
 from jgt.graph.cliques import Cliques, Shape
 from jgt.graph.incidences import Incidences, incidences
 from jgt.graph.layout import Layout, add_at, block_of, layout, look_up, over_slots
@@ -69,6 +69,13 @@ class StateGame(Game):
 
     def report(self, nodes: jax.Array, joints: Sequence[jax.Array] | None = None) -> Marginals:
         return self.field.report(nodes, joints)
+
+    def scores(self, actions: jax.Array) -> jax.Array:
+        states = look_up(numbered(actions), self.layout.seats)
+        shared = jax.tree.map(
+            lambda x: x if jnp.issubdtype(x.dtype, jnp.integer) else x[..., 0], self.field
+        )
+        return jax.vmap(shared.softened().score, -1)(states)
 
     def potential(self, nodes: jax.Array) -> jax.Array | None:
         return None if self.field.owned else self.field.expected_score(nodes)

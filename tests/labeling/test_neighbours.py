@@ -33,7 +33,6 @@ def test_copies_do_not_form_islands():
     assert connected_components(jgt.knn_graph(np.ones((4, 20))))[0] == 1
 
 
-@pytest.mark.filterwarnings("ignore:y holds only -1 and 1")
 @parametrize_with_checks([jgt.GraphTransducer()])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

@@ -53,11 +53,12 @@ class Strategy:
     A variable with one live state is not summed over. Its state is read when the plan runs.
 
     Attributes:
+        entries: those of all the tables, before slicing.
         refusal: why the limits cannot be met, or None.
     """
 
     def __init__(self, cliques: Cliques, live: Vector | None, memory: float, work: float) -> None:
-        self.cliques, self.live = cliques, _live(cliques, live)
+        self.cliques, self.live = cliques, live_array(cliques, live)
         self.sliced: list[int] = []
         self.refusal: str | None = None
         self._jobs: dict[bool, Job] = {}
@@ -66,6 +67,7 @@ class Strategy:
         order = _order(
             cliques, live, max(widest, min(widest + math.log2(_MOST_SLICES), math.log2(work) - 1))
         )
+        self.entries = order.entries
         log_entries = order.width + math.log2(_LIVE_TABLES)
         if order.width <= widest or order.entries <= work:
             self._lay_out(order)
@@ -91,11 +93,8 @@ class Strategy:
         return self._jobs[traced]
 
     def _lay_out(self, order: Order) -> None:
-        summed = self.live.sum(axis=1) > 1
-        summed[self.sliced] = False
-        self.restriction, sizes, scopes = restrict(self.cliques, self.live, summed)
-        turns = [variable for variable in order.nodes if summed[variable]] + [len(summed)]
-        self.planner = Planner(sizes, scopes, contraction_tree(sizes, scopes, turns))
+        turns = [variable for variable in order.nodes if variable not in self.sliced]
+        self.restriction, self.planner = _laid_out(self.cliques, self.live, turns)
 
     def _slice(self, share: float, work: float) -> bool:
         """Hold variables until the largest table has shrunk to this share; False if too costly."""
@@ -117,22 +116,41 @@ class Strategy:
 strategy = per_graph(Strategy)
 
 
+def job_in_order(cliques: Cliques, live: np.ndarray, turns: list[int], traced: bool) -> Job:
+    """A job that sums over these variables in this order, and holds the others."""
+    restriction, planner = _laid_out(cliques, live, turns)
+    return Job(planner.plan(traced), restriction, np.zeros(0, np.int32), np.zeros((1, 0), np.int32))
+
+
+def _laid_out(cliques: Cliques, live: np.ndarray, turns: list[int]) -> tuple[Restriction, Planner]:
+    summed = (live.sum(axis=1) > 1) & np.isin(np.arange(len(live)), turns)
+    restriction, sizes, scopes = restrict(cliques, live, summed)
+    turns = [variable for variable in turns if summed[variable]] + [len(summed)]
+    return restriction, Planner(sizes, scopes, contraction_tree(sizes, scopes, turns))
+
+
 @per_graph
 def is_cheap(cliques: Cliques) -> bool:
     """Whether elimination is quick even if nothing is pruned."""
     return _order(cliques, None, math.log2(_CHEAP) - 2).entries <= _CHEAP
 
 
-def _live(cliques: Cliques, live: Vector | None) -> np.ndarray:
+def live_array(cliques: Cliques, live: Vector | None) -> np.ndarray:
     has = np.arange(cliques.shape[1]) < cliques.sizes[:, None]
     return has if live is None else live.values.astype(bool)
 
 
-def _order(cliques: Cliques, live: Vector | None, widest: float) -> Order:
-    sizes, graph = _live(cliques, live).sum(axis=1), cliques.graph
+def live_graph(cliques: Cliques, live: Vector | None) -> tuple[Graph, np.ndarray]:
+    """The graph of the variables that have a choice, and log2 of each one's number of states."""
+    sizes, graph = live_array(cliques, live).sum(axis=1), cliques.graph
     if (sizes == 1).any():
         graph = Graph(graph.size, graph.links[(sizes[graph.links] > 1).all(axis=1)])
-    return elimination_order(graph, widest, np.log2(sizes))
+    return graph, np.log2(sizes)
+
+
+def _order(cliques: Cliques, live: Vector | None, widest: float) -> Order:
+    graph, bits = live_graph(cliques, live)
+    return elimination_order(graph, widest, bits)
 
 
 def _scientific(log10: float) -> str:
