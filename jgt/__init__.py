@@ -33,8 +33,10 @@ from jgt.graph.forests import maximum_spanning_tree
 from jgt.graph.graph import Graph, grid_edges
 from jgt.inference.belief_propagation import BeliefPropagation, TreeReweighted
 from jgt.inference.boundary_mps import BoundaryMPS
+from jgt.inference.coalitions import CoalitionResponse, Coalitions
 from jgt.inference.exact import Exact, TooWideError
 from jgt.inference.max_product import MaxProduct
+from jgt.inference.split_variables import SplitVariables
 from jgt.inference.tree_map import map_on_tree
 from jgt.inference.tree_play import TreePlay
 from jgt.io.converters import from_dimod, from_networkx
@@ -70,6 +72,8 @@ __all__ = [
     "Best",
     "BestResponse",
     "BoundaryMPS",
+    "CoalitionResponse",
+    "Coalitions",
     "Consistency",
     "Correlated",
     "Equilibrium",
@@ -104,6 +108,7 @@ __all__ = [
     "SmoothFictitiousPlay",
     "Solution",
     "Solver",
+    "SplitVariables",
     "Status",
     "SuccinctGame",
     "SwapRegret",

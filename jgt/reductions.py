@@ -59,3 +59,8 @@ def _max_change(axes: tuple[int, ...], primals: Any, tangents: Any) -> tuple[jax
     top = _max(primals[0], axes)
     best = primals[0] == jnp.expand_dims(top, axes)
     return top, jnp.where(best, tangents[0], 0).sum(axes) / best.sum(axes, top.dtype)
+
+
+def column_sums(values: jax.Array) -> jax.Array:
+    """Of a tall (n, k) array. As a matrix product they are many times as fast."""
+    return jnp.matmul(jnp.ones(len(values), values.dtype), values, precision="highest")

@@ -6,11 +6,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jgt.api.choice import for_marginals
 from jgt.api.solvers import choose, keys_for
 from jgt.checks import check_interval, index_array, is_traced, refuse_entries, whole_number
-from jgt.engine.driver import AnySolver, run
+from jgt.engine.clock import Clock
+from jgt.engine.driver import AnySolver, run, run_until
 from jgt.engine.solution import Solution
-from jgt.inference.belief_propagation import BeliefPropagation
+from jgt.engine.solver import DirectSolver
+from jgt.inference.boundary_mps import BoundaryMPS
 from jgt.models.model import Model
 from jgt.succinct.game import SuccinctGame
 
@@ -22,6 +25,7 @@ def solve(
     key: jax.Array | None = None,
     steps: int | None = None,
     tol: Any = None,
+    seconds: float | None = None,
     start: Any = None,
     state: Any = None,
     record: int | None = None,
@@ -32,12 +36,14 @@ def solve(
 
     Args:
         model: one model or game, or a batch from `stack`. A batch takes a key each, or splits one.
-        solver: an instance, or a name in `SOLVERS`. None means exact inference where that fits,
-            and otherwise belief propagation; on a game, "omw". `solution.solver` says which.
+        solver: an instance, or a name in `SOLVERS`. None is the cheapest that should be accurate,
+            with a fixed key if there is none; on a game, "omw". `solution.solver` says which.
         key: required by random solvers.
         steps: the most steps to take; a step updates every player or message once.
         tol: the residual at which to stop. With 0, or a solver that seeks no fixed point, the
             run takes exactly `steps` steps.
+        seconds: outside jit, a limit on the time, compilation included. It replaces the default
+            `steps`, and guides the automatic choice. One step or one elimination is never cut short.
         start: where to begin: (n,) states or (n, k) probabilities.
         state: an earlier `solution.state` of the same solver on the same graph, to go on from.
         record: keep the estimate in `solution.history` after every so many steps.
@@ -48,7 +54,12 @@ def solve(
     >>> print(f"{solution.solver} {solution.marginals[2, 1]:.4f} {solution.log_z:.4f}")
     exact 0.7900 2.2539
     """
-    chosen = choose(model, solver, BeliefPropagation())
+    clock = None if seconds is None else Clock(seconds, [model, solver, key, state], record)
+    automatic = solver is None and isinstance(model, Model)
+    if automatic:
+        solver, enough = for_marginals(model, seconds)  # type: ignore[arg-type]
+        key, steps = jax.random.key(0) if key is None else key, enough if steps is None else steps
+    chosen = choose(model, solver)
     if model.batch_shape:
 
         def one(model: Model, key: jax.Array | None, state: Any) -> Solution:
@@ -57,7 +68,8 @@ def solve(
 
         return jax.vmap(one)(model, keys_for(model, key), state)
 
-    steps = whole_number("steps", chosen.default_steps if steps is None else steps, least=0)
+    default = 2**30 if clock and chosen.is_anytime else chosen.default_steps
+    steps = whole_number("steps", default if steps is None else steps, least=0)
     record = None if record is None else whole_number("record", record, least=1)
     tol = chosen.default_tol if tol is None else tol
     check_interval("tol", tol, "[0, inf)")
@@ -66,9 +78,13 @@ def solve(
     prepared = chosen.prepare(model)
     if state is not None:
         _check_resumable(chosen, prepared, state, start, steps)
-    solution: Solution = run(
-        chosen, prepared, key, start, state, tol if stops else None, steps=steps, record=record
-    )
+    given = chosen, prepared, key, start, state, tol if stops else None
+    if clock and not isinstance(chosen, DirectSolver):
+        return run_until(*given, steps=steps, clock=clock)
+    solution: Solution = run(*given, steps=steps, record=record)
+    doubtful = automatic and isinstance(chosen, BoundaryMPS) and not is_traced([solution])
+    if doubtful and not solution.converged and (not clock or clock.left() > clock.seconds / 2):
+        return solve(model, BoundaryMPS(2 * chosen.bond))  # type: ignore[attr-defined]
     return solution
 
 

@@ -1,19 +1,27 @@
 """`most_likely`: the assignment of highest score."""
 
+import functools
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
+from jgt.api.choice import affordable_exact, finisher_for
 from jgt.api.marginals import solve
 from jgt.api.solvers import choose, keys_for, require_model
 from jgt.dynamics.anneal import Anneal
+from jgt.engine.clock import Clock
 from jgt.engine.driver import AnySolver
-from jgt.engine.solution import Status
+from jgt.engine.solution import Solution, Status
 from jgt.frozen import pytree, static
 from jgt.inference.exact import Exact, MaxElimination
 from jgt.models.field import Field
 from jgt.models.model import Model
+
+# Elimination with maxima takes this many times as long as with sums.
+_SLOWER = 3
+# The seconds that it takes to plan and compile coalitions.
+_PLANNING = 4
 
 
 @pytree
@@ -43,12 +51,14 @@ def most_likely(
     *,
     key: jax.Array | None = None,
     steps: int | None = None,
+    seconds: float | None = None,
     start: Any = None,
 ) -> Best:
     """A MAP assignment, or the best one found. It can be jitted and vmapped.
 
-    The solvers for this are "exact", "max_product", "anneal" and "best_response". None is
-    "exact" where that fits and otherwise "anneal", with a fixed key if there is none. Any other
+    The solvers for this are "exact", "max_product", "anneal", "best_response" and
+    "coalition_response". None is "exact" where that is affordable. Otherwise it is "anneal", with
+    a fixed key if there is none, finished on a sparse model by "coalition_response". Any other
     solver gives each variable's most probable state. The other arguments are those of `solve`.
 
     >>> import jgt
@@ -57,22 +67,55 @@ def most_likely(
     ([0, 1], 5.0, True)
     """
     require_model(model, "most_likely")
-    chosen = choose(model, solver, Anneal())
+    clock = None if seconds is None else Clock(seconds, [model, solver, key])
+    finisher = None
+    if solver is None:
+        solver, key = (
+            affordable_exact(model, seconds, _SLOWER),
+            jax.random.key(0) if key is None else key,
+        )
+        solver, finisher = (solver, None) if solver else (Anneal(), finisher_for(model))
+    chosen = choose(model, solver)
     if type(chosen) is Exact:
         chosen = MaxElimination(chosen.memory, chosen.work)
-    key = jax.random.key(0) if solver is None and key is None else key
-    if model.batch_shape:
 
-        def one(model: Model, key: jax.Array | None) -> Best:
-            return most_likely(model, chosen, key=key, steps=steps, start=start)
+    def one(model: Model, key: jax.Array | None) -> Best:
+        if clock and isinstance(chosen, Anneal) and steps is None:
+            solution = _annealed(model, chosen, key, start, clock, 0.4 if finisher else 0.95)
+        else:
+            left = clock and clock.left()
+            solution = solve(model, chosen, key=key, steps=steps, seconds=left, start=start)
+        taken, name = solution.steps, solution.solver
+        if finisher and (not clock or clock.left() > _PLANNING):
+            start_again = jnp.nan_to_num(solution.marginals)
+            solution = solve(
+                model,
+                finisher,
+                key=key,
+                seconds=clock and clock.left(),
+                start=start_again.argmax(axis=1),
+            )
+            taken, name = taken + solution.steps, f"{name} and {solution.solver}"
+        proves = chosen.proves_optimal(model)
+        return Best(
+            *_judge(model.field(), solution.marginals, solution.status, proves), taken, name
+        )  # type: ignore[call-arg]
 
-        return jax.vmap(one)(model, keys_for(model, key))
+    return jax.vmap(one)(model, keys_for(model, key)) if model.batch_shape else one(model, key)
 
-    solution = solve(model, chosen, key=key, steps=steps, start=start)
-    states, value, optimal, status = _judge(
-        model.field(), solution.marginals, solution.status, chosen.proves_optimal(model)
-    )
-    return Best(states, value, optimal, status, solution.steps, solution.solver)
+
+def _annealed(
+    model: Model, anneal: Anneal, key: Any, start: Any, clock: Clock, share: float
+) -> Solution:
+    """A short run gives the pace, and the cooling is then stretched over a share of the time."""
+    run = functools.partial(solve, model, anneal, steps=2**29)
+    state = run(key=key, start=start, seconds=0).state
+    began = clock.left()
+    trial = run(state=state, seconds=min(0.5, began / 20))
+    pace = (began - clock.left()) / max(int(trial.steps) - 1, 1)
+    rounds = int(min(max(share * clock.left() / pace, 100), 2**29))
+    state = trial.state._replace(schedule=(*state.schedule[:2], trial.steps + rounds))
+    return run(state=state, seconds=share * clock.left())
 
 
 @jax.jit

@@ -7,10 +7,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from jgt.api.choice import affordable_exact
 from jgt.api.solvers import choose, keys_for, require_model
 from jgt.checks import is_traced, whole_number
 from jgt.dynamics.anneal import Cooling, rationalities
-from jgt.dynamics.gibbs import Gibbs, disagree
+from jgt.dynamics.gibbs import Gibbs, unmixed
 from jgt.dynamics.rule import infeasible
 from jgt.dynamics.sampled import SampledState
 from jgt.engine.driver import AnySolver, is_finite
@@ -57,7 +58,8 @@ def sample(
     count, thin = whole_number("count", count, least=0), whole_number("thin", thin, least=1)
     require_model(model, "sample")
     chains = Gibbs(burn_in=1000, chains=32)
-    chosen = choose(model, chains if solver == "gs" else solver, chains)
+    solver = (affordable_exact(model, None) or chains) if solver is None else solver
+    chosen = choose(model, chains if solver == "gs" else solver)
     if model.batch_shape:
         draw = functools.partial(sample, count=count, solver=chosen, thin=thin)
         return jax.vmap(lambda model, key: draw(model, key=key))(model, keys_for(model, key))
@@ -101,7 +103,7 @@ def _from_chains(
         return state, jax.vmap(game.unseat, -1)(state.actions).argmax(axis=2).astype(jnp.int32)
 
     state, states = jax.lax.scan(draw, state, length=-(-count // gibbs.chains))
-    status = jnp.where(disagree(game, state), Status.RUNS_DISAGREE, 0)
+    status = jnp.where(unmixed(game, state), Status.RUNS_DISAGREE, 0)
     status = jnp.where(lost.all(), Status.INFEASIBLE, status)
     possible = game.report(game.unseat(game.uniform())).possible
     status = jnp.where(possible is None or possible, status, Status.IMPOSSIBLE)

@@ -1,9 +1,10 @@
-"""The names of the solvers, and the automatic choice among them."""
+"""The names of the solvers."""
 
 from typing import Any
 
 import jax
 
+from jgt.api.choice import for_marginals
 from jgt.dynamics.anneal import Anneal
 from jgt.dynamics.baseline import Baseline
 from jgt.dynamics.best_response import BestResponse
@@ -21,8 +22,10 @@ from jgt.engine.driver import AnySolver
 from jgt.engine.solver import Solver
 from jgt.inference.belief_propagation import BeliefPropagation, TreeReweighted
 from jgt.inference.boundary_mps import BoundaryMPS
+from jgt.inference.coalitions import CoalitionResponse, Coalitions
 from jgt.inference.exact import Exact
 from jgt.inference.max_product import MaxProduct
+from jgt.inference.split_variables import SplitVariables
 from jgt.inference.tree_play import TreePlay
 from jgt.models.model import Model
 
@@ -47,6 +50,9 @@ SOLVERS: dict[str, AnySolver] = {
         Anneal(),
         Tempering(),
         BoundaryMPS(),
+        SplitVariables(),
+        Coalitions(),
+        CoalitionResponse(),
         Replicator(),
         FictitiousPlay(),
         SmoothFictitiousPlay(),
@@ -57,13 +63,13 @@ SOLVERS: dict[str, AnySolver] = {
 """The solver that each name stands for."""
 
 
-def choose(model: Any, solver: AnySolver | str | None, otherwise: AnySolver) -> AnySolver:
-    """The solver that was asked for. None is exact inference if that fits, else `otherwise`."""
+def choose(model: Any, solver: AnySolver | str | None) -> AnySolver:
+    """The solver that was asked for, or for None the automatic choice for marginals."""
     if not hasattr(model, "batch_shape"):
         raise TypeError(f"expected a model, such as jgt.ising makes, not {type(model).__name__}")
     is_model = isinstance(model, Model)
     if solver is None and is_model:
-        return Exact() if Exact().fits(model) else otherwise
+        return for_marginals(model, None)[0]
     chosen = SOLVERS["omw"] if solver is None else named(solver)
     if chosen.needs_model and not is_model:
         raise ValueError(

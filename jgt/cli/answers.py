@@ -36,6 +36,11 @@ def verdict(task: str, answer: Answer) -> str:
     if answer.log_z_kind == "exact":
         return "the answer is exact"
     steps = int(answer.steps)
+    if answer.error is not None:
+        trust = "" if answer.converged else f" ({_name(answer)}); do not rely on the answer"
+        return (
+            f"{answer.solver} estimates a mean marginal error of {float(answer.error):.2g}{trust}"
+        )
     if answer.status == Status.OUT_OF_STEPS:
         return (
             f"{answer.solver} did not converge in {steps} steps "
@@ -52,9 +57,13 @@ def verdict(task: str, answer: Answer) -> str:
     return f"{answer.solver} {ending}; {quality}"
 
 
+def _name(answer: Answer) -> str:
+    return Status(int(answer.status)).name.lower()
+
+
 def as_record(task: str, answer: Answer, model: Model) -> dict[str, Any]:
     """The answer in JSON's types. A log Z of -inf is None."""
-    status = Status(int(answer.status)).name.lower()
+    status = _name(answer)
     record: dict[str, Any] = {"task": task, "solver": answer.solver, "status": status}
     record |= {"converged": status == "converged", "steps": int(answer.steps)}
     if model.names:
@@ -67,6 +76,7 @@ def as_record(task: str, answer: Answer, model: Model) -> dict[str, Any]:
     log_z = None if answer.log_z is None or answer.log_z == -math.inf else float(answer.log_z)
     record |= {"log_z": log_z, "log_z_kind": answer.log_z_kind}
     record["log10_z"] = None if log_z is None else log_z / math.log(10)
+    record["error"] = None if answer.error is None else float(answer.error)
     if task == "MAR":
         rows = zip(np.asarray(answer.marginals).tolist(), model.sizes, strict=True)
         record["marginals"] = [row[:size] for row, size in rows]

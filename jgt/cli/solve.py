@@ -12,7 +12,8 @@ from jgt.api.marginals import solve
 from jgt.api.most_likely import most_likely
 from jgt.api.solvers import SOLVERS
 from jgt.cli.answers import Answer, as_record, failure, verdict
-from jgt.cli.options import add_output, add_seed, check_output, count, emit, say
+from jgt.cli.options import add_output, add_seed, check_output, count, emit, positive, say
+from jgt.engine.clock import Clock
 from jgt.io.files import READERS, observed, read
 from jgt.io.text import uncompressed
 from jgt.io.uai_evidence import LAYOUTS, read_evidence
@@ -56,11 +57,12 @@ def add_command(commands: Any) -> None:
         type=str.lower,
         choices=SOLVERS,
         metavar="NAME",
-        help=f"one of {', '.join(SOLVERS)} (default: exact if it fits; else bp, or anneal for MAP)",
+        help=f"one of {', '.join(SOLVERS)} (default: chosen for the model)",
     )
     parser.add_argument(
         "--steps", type=count, metavar="N", help="the most steps (default: the solver's own)"
     )
+    parser.add_argument("--seconds", type=positive, metavar="S", help="a limit on the time")
     parser.add_argument(
         "--format", type=str.lower, choices=READERS, help="the model's (default: by its suffix)"
     )
@@ -70,6 +72,7 @@ def add_command(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    clock = options.seconds and Clock(options.seconds)
     evidence = options.evidence or (None if options.no_evidence else _beside(options.file))
     check_output(options.output, [options.file, evidence])
     # The printed digits of log Z and of scores need more than float32.
@@ -81,7 +84,10 @@ def run(options: argparse.Namespace) -> None:
         if any(cases) and not options.evidence:
             say(f"using the evidence in {evidence}")
         more = dict(_observation(text, model) for text in options.observe)
-        answers = [_answer(case.observe(more), options) for case in observed(model, cases)]
+        answers = []
+        for done, case in enumerate(observed(model, cases)):
+            share = clock and clock.left() / (len(cases) - done)
+            answers.append(_answer(case.observe(more), options, share))
     several = len(answers) > 1
     if options.json:
         records = [as_record(options.task, answer, model) for answer in answers]
@@ -92,14 +98,16 @@ def run(options: argparse.Namespace) -> None:
     emit(text, options.output)
 
 
-def _answer(model: Model, options: argparse.Namespace) -> Answer:
+def _answer(model: Model, options: argparse.Namespace, seconds: float | None) -> Answer:
     task, solver = options.task, options.solver
     if task == "PR" and solver is not None:
         dry_run = jax.eval_shape(lambda: solve(model, solver, key=options.key))
         if dry_run.log_z is None:
-            raise ValueError(f"{solver} gives no log Z; exact, bp, trw and mf do")
+            raise ValueError(f"{solver} gives no log Z; exact, tempering, bp, trw and mf do")
     ask = most_likely if task == "MAP" else solve
-    answer: Answer = jax.device_get(ask(model, solver, key=options.key, steps=options.steps))
+    answer: Answer = jax.device_get(
+        ask(model, solver, key=options.key, steps=options.steps, seconds=seconds)
+    )
     if solver is None and answer.solver != "exact":
         say(f"too wide for exact inference, so using {answer.solver}")
     if reason := failure(task, answer):

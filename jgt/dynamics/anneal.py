@@ -65,6 +65,7 @@ class Anneal(Solver[Game, Annealing]):
     last: Any = None
 
     default_steps: ClassVar[int] = 5000
+    is_anytime: ClassVar[bool] = False
     is_smooth: ClassVar[bool] = False
     takes_lanes: ClassVar[bool] = True
 

@@ -96,7 +96,7 @@ class Gibbs(SampledRule):
         doubt, error = jnp.where(lost.all(), Status.INFEASIBLE, 0), None
         if self.chains > 1:
             doubt = jnp.where(
-                doubt == 0, Status.RUNS_DISAGREE * (lost.any() | disagree(model, state)), doubt
+                doubt == 0, Status.RUNS_DISAGREE * (lost.any() | unmixed(model, state)), doubt
             )
             error = mean_error(_by_chain(model, state).var(axis=0, ddof=1) / self.chains)
         return Estimate(*model.report(*pooled), error=error, doubt=doubt)
@@ -108,13 +108,16 @@ def mean_error(variances: jax.Array) -> jax.Array:
     return jnp.sqrt(variances).sum(axis=1).mean() / math.sqrt(2 * math.pi)
 
 
-def disagree(game: Game, state: SampledState) -> jax.Array:
-    """Whether some frequency differs between the chains by more than chance allows."""
-    nodes, chains = _by_chain(game, state), state.seed.shape[0]
-    between = nodes.var(axis=0) * chains / max(chains - 1, 1)
-    within, rounds = (nodes * (1 - nodes)).mean(axis=0), jnp.maximum(state.tally.rounds[0], 1)
+def disagree(nodes: jax.Array, rounds: jax.Array) -> jax.Array:
+    """Whether some of the chains' (chains, n, k) frequencies differ by more than chance allows."""
+    between = nodes.var(axis=0) * len(nodes) / max(len(nodes) - 1, 1)
+    within = (nodes * (1 - nodes)).mean(axis=0)
     # Even independent draws differ, by a variance of at most 1 / (4 rounds).
-    return (between > (_LARGEST_R_HAT**2 - 1) * within + 1 / rounds).any()
+    return (between > (_LARGEST_R_HAT**2 - 1) * within + 1 / jnp.maximum(rounds, 1)).any()
+
+
+def unmixed(game: Game, state: SampledState) -> jax.Array:
+    return disagree(_by_chain(game, state), state.tally.rounds[0])
 
 
 def _by_chain(game: Game, state: SampledState) -> jax.Array:

@@ -56,9 +56,8 @@ def exchange(
 
 
 def moved(values: Array, moves: Array) -> Array:
-    """(..., R C) values after the exchanges."""
-    chains, moves = moves.shape[1], moves.ravel()
-    above, below = (jnp.roll(values, shift, axis=-1) for shift in (-chains, chains))
+    """(R, C) values after the exchanges."""
+    above, below = (jnp.roll(values, shift, axis=0) for shift in (-1, 1))
     return jnp.where(moves > 0, above, jnp.where(moves < 0, below, values))
 
 

@@ -13,18 +13,21 @@ from jgt.dynamics.rule import infeasible
 from jgt.dynamics.sampled import Tally, no_play
 from jgt.dynamics.turns import Turn, play
 from jgt.engine.lanes import add_lane
-from jgt.engine.noise import START, Noise, key_at, stream
+from jgt.engine.noise import START, Noise, draw_noise, key_at, stream
 from jgt.engine.solution import Estimate, Status
 from jgt.engine.solver import Info, Solver
 from jgt.frozen import pytree, static
 from jgt.games.game import Game
 from jgt.games.simplex import draw, logit_response
+from jgt.graph.layout import add_at, look_up
 
 Array = jax.Array
 
 # Sums go into an epoch after each stretch, since float32 would stall if every step did.
 _STRETCH, _FIRST_EPOCH, _WARM_UP = 32, 64, 4096
-_EPOCHS = 3
+_EPOCHS, _ROUNDS = 3, 2
+# Random words are drawn for as many steps at once as this many allow.
+_WORDS = 2**18
 
 
 class Sums(NamedTuple):
@@ -48,10 +51,11 @@ class Sums(NamedTuple):
 
 
 class Replicas(NamedTuple):
-    """The state of `Tempering`. The lane of rung r in ladder c is r C + c.
+    """The state of `Tempering`.
 
     Attributes:
-        actions: (k - 1, N, R C).
+        actions: (k - 1, N, R C), a replica in each lane. Exchanges move rungs, not actions.
+        lanes: (R, C), the replica on each rung of each ladder.
         rationalities: (R,), from 0 to 1.
         fresh: (R, C), whether a replica has been on the lowest rung since it was on the top.
         recent: the top rung's actions in this stretch, as bits, and their `Sums`.
@@ -62,6 +66,7 @@ class Replicas(NamedTuple):
     step: Array
     seed: Array
     actions: Array
+    lanes: Array
     rationalities: Array
     fresh: Array
     recent: tuple[Array, Sums]
@@ -97,8 +102,8 @@ class Tempering(Solver[Game, Replicas]):
     chains: int = static(default=4)
 
     default_steps: ClassVar[int] = 2**18
-    default_tol: ClassVar[float] = 2.5e-3
-    check_every: ClassVar[int] = 1024
+    default_tol: ClassVar[float] = 4e-3
+    check_every: ClassVar[int] = 512
     is_smooth: ClassVar[bool] = False
     needs_model: ClassVar[bool] = True
 
@@ -138,6 +143,7 @@ class Tempering(Solver[Game, Replicas]):
             jnp.zeros((), jnp.int32),
             seed,
             actions,
+            jnp.arange(rungs * self.chains, dtype=jnp.int32).reshape(rungs, -1),
             ladder.first_rungs(rungs, (model.ceiling - model.floor).max()),
             jnp.zeros((rungs, self.chains), bool),
             (jnp.zeros_like(nothing.chances, jnp.uint32), nothing),
@@ -151,9 +157,23 @@ class Tempering(Solver[Game, Replicas]):
     def advance(self, model: Game, state: Replicas, count: Any) -> tuple[Replicas, Info]:
         game, last = add_lane(model, 0), state.step + count
 
+        n, lanes = state.actions.shape[1:]
+        most = min(2 ** max((_WORDS // (n * lanes)).bit_length() - 1, 0), _STRETCH)
+        seeds = jax.random.bits(key_at(state.seed, START - 1), (lanes,), jnp.uint32)
+
         def stretch(state: Replicas) -> Replicas:
-            end = jnp.minimum(last, (state.step // _STRETCH + 1) * _STRETCH)
-            state = jax.lax.while_loop(lambda s: s.step < end, lambda s: self._step(game, s), state)
+            first = state.step // most * most
+            end = jnp.minimum(last, first + most)
+            noise = draw_noise(seeds, _ROUNDS * first, n, _ROUNDS * most)
+            logs = -jax.random.exponential(key_at(state.seed, first), (most, 2, lanes))
+
+            def step(state: Replicas) -> Replicas:
+                return self._step(game, state, noise, state.step - first, logs[state.step - first])
+
+            # Words are quicker to carry than booleans.
+            state = state._replace(actions=state.actions.astype(jnp.uint32))
+            state = jax.lax.while_loop(lambda state: state.step < end, step, state)
+            state = state._replace(actions=state.actions == 1)
             return jax.lax.cond(end % _STRETCH == 0, self._filed, lambda _, s: s, game, state)  # type: ignore[no-any-return]
 
         state = jax.lax.while_loop(lambda state: state.step < last, stretch, state)
@@ -161,7 +181,7 @@ class Tempering(Solver[Game, Replicas]):
         return state, Info(jnp.where(crossed, error, jnp.inf))
 
     def read(self, model: Game, state: Replicas) -> Estimate:
-        nodes, error, crossed = self._summary(model, state)
+        nodes, error, _ = self._summary(model, state)
         tally = self._tallied(
             add_lane(model, 0), state, jnp.maximum(state.recent[1].steps, state.step == 0)
         )
@@ -171,43 +191,36 @@ class Tempering(Solver[Game, Replicas]):
         weights = epochs.steps / jnp.maximum(epochs.steps.sum(), 1)
         uniform = jnp.log((model.unseat(model.uniform()) > 0).sum(axis=1)).sum()
         log_z = uniform + jnp.where(weights > 0, weights * ratios, 0).sum()
-        lost = jax.vmap(infeasible, (None, -1))(model, state.actions[..., -self.chains :])
+        lost = jax.vmap(infeasible, (None, -1))(model, state.actions[..., state.lanes[-1]])
         doubt = jnp.where(
             lost.all(), Status.INFEASIBLE, Status.RUNS_DISAGREE * (lost.any() | (error > 0.05))
         )
         marginals = model.report(nodes, joints)
         return Estimate(*marginals, log_z, error, doubt, log_z_kind="estimate")
 
-    def _step(self, game: Game, state: Replicas) -> Replicas:
-        chains, (n, lanes) = self.chains, state.actions.shape[1:]
-        rationality = jnp.repeat(state.rationalities, chains)
-        words = jax.random.bits(key_at(state.seed, state.step), (n + 3, lanes), jnp.uint32)
-        noise = Noise(words[None, :n], words[None, n : n + 1], jnp.array(False))
-        for_mirror, for_swap = jnp.log((words[n + 1 :] >> 8).astype(float) * 2.0**-24 + 2.0**-25)
+    def _step(self, game: Game, state: Replicas, noise: Noise, at: Array, logs: Array) -> Replicas:
+        rungs = jnp.broadcast_to(state.rationalities[:, None], state.lanes.shape)
+        rationality = add_at(jnp.zeros(rungs.size), state.lanes, rungs)
 
         def move(turn: Turn, _: Array, index: Array, start: Any) -> Array:
-            uniforms = noise.uniforms(index, start, len(turn.floor))
-            return draw(turn.logit_response(rationality), uniforms)
+            uniforms = noise.uniforms(_ROUNDS * at + index, start, len(turn.floor))
+            return draw(turn.logit_response(rationality), uniforms).astype(jnp.uint32)
 
-        actions = play(game, state.actions, state.step, 2, lambda actions: actions, move)
-        scores, gain = game.scores(actions), game.mirror_gain(actions)
+        actions = play(game, state.actions, state.step, _ROUNDS, lambda held: held == 1, move)
+        scores, gain = game.scores(actions == 1), game.mirror_gain(actions == 1)
         if gain is not None:
-            flips = for_mirror < jax.nn.log_sigmoid(rationality * gain)
+            flips = logs[0] < jax.nn.log_sigmoid(rationality * gain)
             actions, scores = actions ^ flips, scores + flips * gain
-        moves, crossings = ladder.exchange(
-            state.rationalities,
-            scores.reshape(-1, chains),
-            for_swap.reshape(-1, chains),
-            state.step,
-        )
-        actions = ladder.moved(actions, moves)
-        fresh = ladder.moved(state.fresh.ravel(), moves).reshape(moves.shape)
-        top = actions[..., -chains:]
+        swaps = look_up(scores, state.lanes), logs[1].reshape(rungs.shape), state.step
+        moves, crossings = ladder.exchange(state.rationalities, *swaps)
+        lanes, fresh = ladder.moved(state.lanes, moves), ladder.moved(state.fresh, moves)
+        top = look_up(actions, (..., lanes[-1])) == 1
         chances = logit_response(game.payoffs(top).advantages)
         seen = Sums(jnp.int32(1), chances, fresh[-1].astype(jnp.int32), crossings)
         return state._replace(
             step=state.step + 1,
             actions=actions,
+            lanes=lanes,
             fresh=fresh.at[0].set(True).at[-1].set(False),
             recent=(state.recent[0] << 1 | top, state.recent[1].plus(seen)),
         )
@@ -232,7 +245,7 @@ class Tempering(Solver[Game, Replicas]):
         )
 
     def _tallied(self, game: Game, state: Replicas, rounds: Array) -> Tally:
-        top = state.actions[..., -self.chains :]
+        top = state.actions[..., state.lanes[-1]]
         return state.tally.add(game, state.recent[0] | top, rounds.astype(jnp.int32))
 
     def _nothing(self, actions: Array) -> Sums:
@@ -253,7 +266,7 @@ class Tempering(Solver[Game, Replicas]):
         squares = (weights[:, None, None, None] * (runs - nodes) ** 2).sum(axis=(0, 1))
         parts = jnp.maximum((epochs.steps > 0).sum() * self.chains - 1, 1)
         variances = jnp.maximum(ladders.var(axis=0, ddof=1), squares / parts) / self.chains
-        crossed = (state.step >= _WARM_UP // 2) & (epochs.trips.sum(axis=0).min() >= 8)
+        crossed = (state.step >= 2 * _WARM_UP) & (epochs.trips.sum(axis=0).min() >= 8)
         return nodes, mean_error(variances), crossed
 
 

@@ -2,16 +2,21 @@
 
 import dataclasses
 import functools
+import time
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
+from jgt.engine.clock import Clock
 from jgt.engine.lanes import batched_last
 from jgt.engine.solution import Estimate, History, Solution, Status
 from jgt.engine.solver import Solver, no_residual, steps_of
 
 AnySolver = Solver[Any, Any]
+
+# The seconds between two looks at the clock.
+_STRETCH = 0.25
 
 
 class _Run(NamedTuple):
@@ -32,11 +37,7 @@ def run(
     record: int | None,
 ) -> Solution:
     """Run a solver on a prepared model for `steps` steps, or until `tol` if there is one."""
-    if state is None:
-        state = solver.init(model, key, steps=steps, start=start)
-    else:
-        state = solver.extend(state, steps)
-    now = _Run(state, no_residual(steps_of(state)).residual)
+    now = _begin(solver, model, key, start, state, steps)
 
     def stride(now: _Run, _: None) -> tuple[_Run, History]:
         now = _advance(solver, model, tol, now, record)
@@ -49,6 +50,47 @@ def run(
         steps %= record
     if steps:
         now = _advance(solver, model, tol, now, steps)
+    return _finish(solver, model, tol, now, history)
+
+
+def run_until(
+    solver: AnySolver,
+    model: Any,
+    key: jax.Array | None,
+    start: jax.Array | None,
+    state: Any,
+    tol: jax.Array | None,
+    *,
+    steps: int,
+    clock: Clock,
+) -> Solution:
+    """`run` outside jit, which also stops when the time is up. It takes at least one step."""
+    now = jax.jit(_begin, static_argnums=5)(solver, model, key, start, state, steps)
+    finish = jax.jit(_finish).lower(solver, model, tol, now, None).compile()
+    # All stretches have one program, since their length is data.
+    advance = jax.jit(_advance).lower(solver, model, tol, now, 1).compile()
+    count = 1
+    with clock.bar(solver.name) as show:
+        while steps and (tol is None or now.residual > tol):
+            began, count = time.monotonic(), min(count, steps)
+            now = jax.block_until_ready(advance(solver, model, tol, now, count))
+            steps, pace = steps - count, (time.monotonic() - began) / count
+            count = int(min(4 * count, max(_STRETCH / pace, 1), clock.left() / pace))
+            show()
+            if count < 1:
+                break
+    return finish(solver, model, tol, now, None)  # type: ignore[no-any-return]
+
+
+def _begin(solver: AnySolver, model: Any, key: Any, start: Any, state: Any, steps: int) -> _Run:
+    if state is None:
+        state = solver.init(model, key, steps=steps, start=start)
+    else:
+        state = solver.extend(state, steps)
+    return _Run(state, no_residual(steps_of(state)).residual)
+
+
+def _finish(solver: AnySolver, model: Any, tol: Any, now: _Run, history: Any) -> Solution:
     estimate = solver.read(model, now.state)
     return Solution(
         **vars(_void_if_impossible(estimate)),
@@ -69,6 +111,8 @@ def settle(solver: AnySolver, model: Any, state: Any) -> Any:
 
 def _advance(solver: AnySolver, model: Any, tol: Any, now: _Run, steps: Any) -> _Run:
     """`_loop`, with its own rules for vmap and for differentiation."""
+    if isinstance(steps, jax.Array):
+        return _loop(steps, model, (solver, tol), now)
     loop: Any = functools.partial(_loop, steps)
     wrapped = jax.custom_jvp(
         batched_last(loop, solver.lane_multiple) if solver.takes_lanes else loop
@@ -92,7 +136,7 @@ def _advance(solver: AnySolver, model: Any, tol: Any, now: _Run, steps: Any) -> 
     return result
 
 
-def _loop(steps: int, model: Any, numbers: tuple[AnySolver, Any], now: _Run) -> _Run:
+def _loop(steps: Any, model: Any, numbers: tuple[AnySolver, Any], now: _Run) -> _Run:
     solver, tol = numbers
     if tol is None:
         state, info = solver.advance(model, now.state, steps)

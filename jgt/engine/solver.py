@@ -45,6 +45,8 @@ class Solver(abc.ABC, Generic[Prepared, State]):
     is_exact: ClassVar[bool] = False
     is_smooth: ClassVar[bool] = True
     """Whether the estimate is a differentiable function of the model."""
+    is_anytime: ClassVar[bool] = True
+    """Whether it can go on for as long as there is time, without knowing how long that is."""
     needs_model: ClassVar[bool] = False
     """Whether it works on a model's structure, and so not on a game."""
     uses_key: ClassVar[bool] = True
@@ -118,6 +120,7 @@ class DirectSolver(Solver[Prepared, NoState]):
     """A solver whose `read` does all the work, so that a step changes nothing."""
 
     default_steps: ClassVar[int] = 1
+    is_anytime: ClassVar[bool] = False
     uses_key: ClassVar[bool] = False
 
     def init(

@@ -113,8 +113,8 @@ def _greedy(
 ) -> Order | None:
     """Always eliminate the node that adds the fewest edges; None if that passes `widest`.
 
-    Ties fall at random. After the first trial, so do near ties. With a `liking` for taking each node
-    away, it goes on instead without the one whose degree times that is the highest.
+    Ties fall at random. After the first trial, so do near ties. With a `liking` for taking each
+    node away, it goes on instead without the one whose degree times that is the highest.
     """
     starts, flat = adjacency.indptr.tolist(), adjacency.indices.tolist()
     around = [set(flat[a:b]) for a, b in itertools.pairwise(starts)]

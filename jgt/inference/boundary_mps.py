@@ -18,9 +18,10 @@ from jgt.models.model import Model
 
 Array = jax.Array
 
-# Singular values below this share of the largest are rounding, and would give negative numbers.
-_NOISE = 1e-14
-_TRUSTED = 1e-3
+# Frustration needs singular values down to a tiny share of the largest, but keeping mere rounding
+# gives negative numbers. These shares are tried in turn until the error is as small as wanted.
+_SHARES = 2e-16, 5e-17, 2e-15, 2e-14
+_WANTED, _TRUSTED = 1e-5, 1e-3
 
 
 class Grid(NamedTuple):
@@ -45,8 +46,8 @@ class BoundaryMPS(DirectSolver[Grid]):
     of its variables (Verstraete and Cirac, 2004). The time is linear in the size of the grid and
     cubic in `bond` times the number of states. It computes in float64.
 
-    Compression makes a variable's marginal differ with the rows that it is read from. `error` is
-    that difference, added up over the rows. Above 0.001 the status is `RUNS_DISAGREE`.
+    Compression makes a variable's marginal differ with the rows that it is read from. `error` is a
+    cautious multiple of that difference. Above 0.001 the status is `RUNS_DISAGREE`.
 
     Attributes:
         bond: the size of the matrices.
@@ -90,7 +91,7 @@ class BoundaryMPS(DirectSolver[Grid]):
 
         logs = field.unaries[model.nodes], *(turned(tables[x[0]], *x) for x in directions)
         bond = min(self.bond, field.unaries.shape[1] ** (model.nodes.shape[1] // 2))
-        log_z, nodes, *pairs, error = in_float64(lambda *logs: _contract(*logs, bond))(*logs)
+        log_z, nodes, *pairs, error = in_float64(lambda logs: _best(logs, bond))(logs)
         for joints, (links, firsts) in zip(pairs, directions, strict=True):
             tables = tables.at[links].set(turned(joints, links, firsts))
         nodes = jnp.zeros_like(field.unaries).at[model.nodes].set(nodes)
@@ -99,7 +100,22 @@ class BoundaryMPS(DirectSolver[Grid]):
         return Estimate(*marginals, log_z + field.constant, error, doubt, log_z_kind="estimate")
 
 
-def _contract(unaries: Array, across: Array, down: Array, bond: int) -> tuple[Array, ...]:
+def _best(logs: tuple[Array, Array, Array], bond: int) -> Any:
+    def attempt(carry: tuple[Array, Any]) -> Any:
+        found = _contract(*logs, bond, jnp.array(_SHARES)[carry[0]])
+        better = (found[-1] < carry[1][-1]) | ~jnp.isfinite(carry[1][-1])
+        return carry[0] + 1, jax.tree.map(lambda a, b: jnp.where(better, a, b), found, carry[1])
+
+    def unfinished(carry: tuple[Array, Any]) -> Array:
+        return jnp.asarray((carry[0] < len(_SHARES)) & ~(carry[1][-1] < _WANTED))
+
+    nothing = jnp.zeros(()), *logs, jnp.array(jnp.inf)
+    return jax.lax.while_loop(unfinished, attempt, (jnp.int32(0), nothing))[1]
+
+
+def _contract(
+    unaries: Array, across: Array, down: Array, bond: int, share: Array
+) -> tuple[Array, ...]:
     """Log Z, the marginals of the three arrays of log potentials, and the error."""
     (rows, columns, k), tops = unaries.shape, []
     factors = []
@@ -129,7 +145,7 @@ def _contract(unaries: Array, across: Array, down: Array, bond: int) -> tuple[Ar
     def sweep(sides: tuple[Array, ...]) -> tuple[Array, Array]:
         def row(boundary: Array, mine: tuple[Array, ...]) -> tuple[Array, tuple[Array, Array]]:
             onward = jnp.einsum("caxb,cxv->cavb", grown(boundary, *mine[:2]), mine[2])
-            compressed, scale = _compressed(onward, bond)
+            compressed, scale = _compressed(onward, bond, share)
             return compressed, (boundary, scale)
 
         return jax.lax.scan(row, jnp.zeros((columns, bond, k, bond)).at[:, 0, 0, 0].set(1), sides)[
@@ -154,7 +170,9 @@ def _contract(unaries: Array, across: Array, down: Array, bond: int) -> tuple[Ar
 
     nodes, across = twice(down.sum(axis=3), down.sum(axis=2)), twice(across[:, 0], across[:, 1])
     gaps = jnp.abs(nodes[0] - nodes[1]).sum(axis=2).mean(axis=1) / 2
-    error = gaps.sum() + jnp.ptp(log_z) + jnp.maximum(-down, 0).sum(axis=(2, 3)).mean()
+    error = (
+        4 * (gaps.mean() + jnp.ptp(log_z) / rows) + jnp.maximum(-down, 0).sum(axis=(2, 3)).mean()
+    )
     found = (
         normalised(safe_log(jnp.maximum(x, 0)), tuple(range(2, x.ndim)))
         for x in (sum(nodes), sum(across), down)
@@ -162,7 +180,7 @@ def _contract(unaries: Array, across: Array, down: Array, bond: int) -> tuple[Ar
     return log_z.mean() + sum(top.sum() for top in tops), *found, jnp.minimum(error, 1)
 
 
-def _compressed(sites: Array, bond: int) -> tuple[Array, Array]:
+def _compressed(sites: Array, bond: int, share: Array) -> tuple[Array, Array]:
     """The nearest (columns, bond, k, bond) product of length 1, and the log of its length."""
     _, size, k, _ = sites.shape
 
@@ -174,7 +192,7 @@ def _compressed(sites: Array, bond: int) -> tuple[Array, Array]:
     def cut(carried: Array, pair: tuple[Array, Array]) -> tuple[Array, tuple[Array, Array]]:
         whole = (pair[0].reshape(-1, size) @ carried).reshape(size, -1)
         _, values, basis = jnp.linalg.svd(pair[1] @ whole, full_matrices=False)
-        basis = basis[:bond] * (values[:bond, None] > _NOISE * values[0])
+        basis = basis[:bond] * (values[:bond, None] > share * values[0])
         length = jnp.linalg.norm(values)
         return whole @ basis.T / length, (basis.reshape(bond, k, bond), jnp.log(length))
 

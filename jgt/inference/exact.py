@@ -60,6 +60,10 @@ class Exact(DirectSolver[tuple[Field, Job]]):
         """Whether elimination can solve this model within `memory` and `work`."""
         return self._strategy(model).refusal is None
 
+    def cost(self, model: Model) -> tuple[float, bool]:
+        """The entries of all its tables before slicing, and whether it is sliced."""
+        return self._strategy(model).entries, bool(self._strategy(model).sliced)
+
     def prepare(self, model: Model) -> tuple[Field, Job]:
         return model.field(), self.job(model, traced=False)
 

@@ -70,6 +70,7 @@ class TreePlay(Solver[Field, Rounds]):
 
     default_steps: ClassVar[int] = 15
     needs_model: ClassVar[bool] = True
+    is_anytime: ClassVar[bool] = False
     is_smooth: ClassVar[bool] = False
 
     def __post_init__(self) -> None:

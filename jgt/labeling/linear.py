@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from jgt.labeling.problem import Components, Outcome, Problem, ratio, root, until
-from jgt.reductions import total
+from jgt.reductions import column_sums, total
 
 Array = jax.Array
 
@@ -127,14 +127,16 @@ def _solve(
         return free * (diagonal * values - problem.graph @ (free * values))
 
     def conjugate_gradients(operator: Callable[[Array], Array], sources: Array, tol: Any) -> Array:
-        first = total(sources * sources * inverse, 0)
+        first = column_sums(sources * sources * inverse)
 
         def step(now: _Iterate) -> _Iterate:
             moved = operator(now.direction)
             # A singular system would drift once its residual is only rounding.
-            length = ratio(now.norm, total(now.direction * moved, 0)) * (now.norm > floor * first)
+            length = ratio(now.norm, column_sums(now.direction * moved)) * (
+                now.norm > floor * first
+            )
             residual = now.residual - length * moved
-            norm = total(residual * residual * inverse, 0)
+            norm = column_sums(residual * residual * inverse)
             direction = inverse * residual + ratio(norm, now.norm) * now.direction
             values = now.values + length * now.direction
             touched = (total(abs(values), 1) > 0).sum()

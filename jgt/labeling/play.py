@@ -9,11 +9,11 @@ import jax.numpy as jnp
 from jgt.dynamics.replicator import replicate
 from jgt.labeling.linear import potentials, standardised
 from jgt.labeling.problem import Outcome, Problem, ratio, root, until
-from jgt.reductions import over_axes, total
+from jgt.reductions import column_sums, over_axes, total
 
 Array = jax.Array
 
-_HOPS, _PRICE_UPDATES, _ROUGH = 5, 6, 0.03
+_HOPS, _ROUGH = 5, 0.03
 
 
 def gtg(problem: Problem, steps: int = 10_000, tol: Any = 1e-4) -> Outcome:
@@ -81,10 +81,10 @@ def logit(
             return priced / total(priced, 1)[:, None]
 
         def adjust(prices: Array, _: None) -> tuple[Array, None]:
-            mass = jnp.maximum(given + total(free * chances(prices), 0), 1e-6)
+            mass = jnp.maximum(given + column_sums(free * chances(prices)), 1e-6)
             return jnp.clip(grip * (prices + jnp.log(wanted / mass)), -30, 30), None
 
-        prices = jax.lax.scan(adjust, prices, length=_PRICE_UPDATES)[0]
+        prices = jax.lax.scan(adjust, prices, length=2 if shares is None else 6)[0]
         return problem.clamped(chances(prices)), prices
 
     def step(carry: tuple[Array, Array], _: None) -> tuple[tuple[Array, Array], None]:

@@ -2,6 +2,7 @@
 
 import abc
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ from jgt.checks import is_traced, real_array, shaped_array, whole_number
 from jgt.frozen import pytree, static
 from jgt.graph.graph import checked_edges
 from jgt.graph.layout import look_up, over_slots, pools
+from jgt.graph.structure import Structure
 
 Array = jax.Array
 
@@ -65,7 +67,7 @@ class Similarities(abc.ABC):
 
 @pytree
 class _Dense(Similarities):
-    matrix: Array
+    matrix: Any
 
     def __matmul__(self, values: Array) -> Array:
         return jnp.matmul(self.matrix, values, precision="highest")
@@ -185,7 +187,20 @@ def as_similarities(graph: Any) -> Similarities:
     order = np.arange(n, dtype=np.int32)
     if is_traced(graph):
         return _Dense(order, order, None, jnp.where(jnp.eye(n, dtype=bool), 0, graph))
-    matrix = scipy.sparse.csr_array(graph, copy=True)
+    found: Similarities = _concrete(_Matrix(scipy.sparse.csr_array(graph)), jnp.result_type(float))
+    return found
+
+
+class _Matrix(Structure):
+    def __init__(self, matrix: scipy.sparse.csr_array) -> None:
+        self.matrix = matrix.copy()
+        super().__init__(*(x.view() for x in (matrix.indptr, matrix.indices, matrix.data)))
+
+
+# One graph is often labelled many times over.
+@functools.lru_cache(maxsize=1)
+def _concrete(given: _Matrix, dtype: Any) -> Similarities:
+    matrix, order = given.matrix, np.arange(n := given.matrix.shape[0], dtype=np.int32)
     matrix.sum_duplicates()
     rows = np.repeat(order, np.diff(matrix.indptr))
     for bad in np.flatnonzero(~np.isfinite(matrix.data))[:1]:
@@ -201,7 +216,7 @@ def as_similarities(graph: Any) -> Similarities:
     )
     regular = regular and bool((np.abs(matrix.data - mirror.data) <= 1e-5 * matrix.data).all())
     if matrix.nnz > _CROWDED * n * n:
-        return _Dense(order, order, regular, jnp.asarray(matrix.toarray()))
+        return _Dense(order, order, regular, matrix.toarray())
     return _tabled(
         np.repeat(order, np.diff(matrix.indptr)), matrix.indices, matrix.data, n, regular
     )

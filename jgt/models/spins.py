@@ -10,7 +10,7 @@ from jgt.frozen import pytree
 from jgt.games.game import Game, Marginals, Payoffs
 from jgt.graph.layout import Layout, block_of, look_up, over_slots
 from jgt.models.field import Field
-from jgt.reductions import total
+from jgt.reductions import column_sums, total
 
 SPINS = np.array([-1, 1], np.int8)
 
@@ -69,10 +69,10 @@ class SpinGame(Game):
     def scores(self, actions: jax.Array) -> jax.Array:
         spins, pulls = self.encode(actions), self.payoffs(actions).advantages[0] / 2
         # A spin's pull counts each link at both of its ends.
-        return total(spins * (pulls + self.biases), 0) / 2 + self._level()
+        return column_sums(spins * (pulls + self.biases)) / 2 + self._level()
 
     def mirror_gain(self, actions: jax.Array) -> jax.Array:
-        return -2 * total(self.encode(actions) * self.biases, 0)
+        return -2 * column_sums(self.encode(actions) * self.biases)
 
     def _level(self) -> jax.Array:
         """The mean score of all assignments."""

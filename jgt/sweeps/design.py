@@ -12,7 +12,6 @@ import numpy as np
 from jgt.api.solvers import choose
 from jgt.checks import real_array, whole_number
 from jgt.engine.driver import AnySolver
-from jgt.inference.belief_propagation import BeliefPropagation
 from jgt.models.model import Model, stack
 
 Axes = dict[str, list[Any]]
@@ -104,7 +103,7 @@ def _named(models: Model, solvers: Any) -> dict[str, AnySolver]:
         given = [(solver if isinstance(solver, str) else "", solver) for solver in listed]
     named: dict[str, AnySolver] = {}
     for label, solver in given:
-        chosen = choose(models, solver, BeliefPropagation())
+        chosen = choose(models, solver)
         label = label or chosen.name
         labels = itertools.chain([label], (f"{label}#{n}" for n in itertools.count(2)))
         named[next(x for x in labels if x not in named)] = chosen

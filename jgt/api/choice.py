@@ -1,0 +1,68 @@
+"""The automatic choice of a solver. It reads only the structure, so it works under jit and vmap."""
+
+import math
+
+from jgt.checks import is_traced
+from jgt.dynamics.tempering import Tempering
+from jgt.engine.driver import AnySolver
+from jgt.graph.grids import as_grid
+from jgt.inference.belief_propagation import BeliefPropagation
+from jgt.inference.boundary_mps import BoundaryMPS
+from jgt.inference.coalitions import CoalitionResponse
+from jgt.inference.exact import Exact
+from jgt.inference.split_variables import SplitVariables
+from jgt.models.model import Model
+
+# The seconds that a solve may take if none are given.
+_PATIENCE = 60.0
+# On a CPU: the seconds for a table entry of elimination, and for a spin or a state in tempering.
+_ENTRY, _SPIN, _STATE = 5e-9, 4e-9, 1.5e-8
+# Under a trace the size of the batch is not known, so a model gets this many bytes.
+_TRACED_MEMORY = 2**28
+# A grid is eliminated exactly up to this width, and compressed up to this many states.
+_THIN_GRID, _FEW_STATES = 20, 8
+# Tempering needs this many steps before it believes itself.
+_FEWEST_STEPS = 8192
+# Hard constraints on more variables than this do not melt in time.
+_MELTABLE = 300
+# Planning in Python is quick up to this many links.
+_PLANNABLE = 50_000
+
+
+def for_marginals(model: Model, seconds: float | None) -> tuple[AnySolver, int | None]:
+    """The cheapest solver that should be accurate, and the steps that it has time for."""
+    (n, k), graph = model.shape, model.cliques.graph
+    grid = as_grid(graph) if model.cliques.arity == 2 and 1 < k <= _FEW_STATES else None
+    compressed = BoundaryMPS(max(32 // k, 12))
+    if grid is not None and grid.shape[1] * math.log2(k) > _THIN_GRID:
+        return compressed, None
+    exact = affordable_exact(model, seconds)
+    if exact and (grid is None or not exact.cost(model)[1]):
+        return exact, None
+    if grid is not None:
+        return compressed, None
+    if model.hard and n > _MELTABLE and len(graph.links) <= _PLANNABLE:
+        return SplitVariables(), None
+    tempering, reads = Tempering(), max(len(model.cliques.members) / 4, n)
+    lanes = tempering.rungs_for(n, k) * tempering.chains
+    step = 2 * lanes * reads * (_SPIN if model.is_spin_model else k * _STATE)
+    # With less time than it needs, it still beats BP on a frustrated model, and says how far.
+    if _FEWEST_STEPS * step > 4 * max(seconds or 0, _PATIENCE):
+        return BeliefPropagation(), None
+    steps = min(max(int(_PATIENCE / step), _FEWEST_STEPS), tempering.default_steps)
+    return tempering, steps if seconds is None else None
+
+
+def affordable_exact(model: Model, seconds: float | None, slowness: float = 1) -> Exact | None:
+    """Exact inference, if it fits in the memory and the time. A few seconds are always allowed."""
+    work = max(_PATIENCE if seconds is None else seconds, 3) / _ENTRY / slowness
+    traced = model.batch_shape or is_traced([model])
+    # In powers of two, so that nearby budgets share a plan.
+    exact = Exact(_TRACED_MEMORY if traced else Exact().memory, 2.0 ** round(math.log2(work)))
+    return exact if exact.fits(model) and exact.cost(model)[0] <= exact.work else None
+
+
+def finisher_for(model: Model) -> CoalitionResponse | None:
+    """Coalitions, where the graph is sparse enough for them to hold most of the variables."""
+    (n, k), links = model.shape, len(model.cliques.graph.links)
+    return CoalitionResponse(width=10) if links <= min(4 * n, _PLANNABLE) and k <= 32 else None
