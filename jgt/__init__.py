@@ -10,6 +10,7 @@ from jgt.dynamics.baseline import Baseline
 from jgt.dynamics.best_response import BestResponse
 from jgt.dynamics.fictitious_play import FictitiousPlay, SmoothFictitiousPlay
 from jgt.dynamics.gibbs import Gibbs
+from jgt.dynamics.gradient_play import GradientPlay
 from jgt.dynamics.mean_field import MeanField
 from jgt.dynamics.multiplicative_weights import MultiplicativeWeights
 from jgt.dynamics.optimistic_weights import OptimisticWeights
@@ -39,6 +40,7 @@ from jgt.inference.max_product import MaxProduct
 from jgt.inference.split_variables import SplitVariables
 from jgt.inference.tree_map import map_on_tree
 from jgt.inference.tree_play import TreePlay
+from jgt.io.archive import load, save
 from jgt.io.converters import from_dimod, from_networkx
 from jgt.io.files import read, write
 from jgt.io.text import FormatError
@@ -48,6 +50,9 @@ from jgt.labeling.neighbours import knn_graph
 from jgt.labeling.relaxation import Consistency, consistency, labeling_game, relax
 from jgt.labeling.similarities import similarity_graph
 from jgt.labeling.transduction import Transduction, transduce
+from jgt.learning.fit import Fit, fit
+from jgt.learning.losses import negative_log_likelihood, negative_pseudo_likelihood
+from jgt.learning.samples import spins_to_states
 from jgt.models.factor_graph import FactorGraph, factor_graph
 from jgt.models.generators import random_grid
 from jgt.models.ising import Ising, ising, ising_from_matrix, ising_grid
@@ -81,9 +86,11 @@ __all__ = [
     "Exact",
     "FactorGraph",
     "FictitiousPlay",
+    "Fit",
     "FormatError",
     "Game",
     "Gibbs",
+    "GradientPlay",
     "Graph",
     "History",
     "Info",
@@ -124,6 +131,7 @@ __all__ = [
     "consistency",
     "correlated",
     "factor_graph",
+    "fit",
     "from_dimod",
     "from_networkx",
     "gap",
@@ -138,12 +146,15 @@ __all__ = [
     "ising_grid",
     "knn_graph",
     "labeling_game",
+    "load",
     "load_sweep",
     "logit_response",
     "map_on_tree",
     "maximum_spanning_tree",
     "most_likely",
     "nash",
+    "negative_log_likelihood",
+    "negative_pseudo_likelihood",
     "normal_form",
     "pairwise",
     "plot",
@@ -157,9 +168,11 @@ __all__ = [
     "regrets",
     "relax",
     "sample",
+    "save",
     "similarity_graph",
     "solve",
     "sparse_game",
+    "spins_to_states",
     "stack",
     "static",
     "sweep",

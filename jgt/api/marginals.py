@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jgt.api.choice import for_marginals
+from jgt.api.gradients import with_gradient
 from jgt.api.solvers import choose, keys_for
 from jgt.checks import check_interval, index_array, is_traced, refuse_entries, whole_number
 from jgt.engine.clock import Clock
@@ -43,7 +44,7 @@ def solve(
         tol: the residual at which to stop. With 0, or a solver that seeks no fixed point, the
             run takes exactly `steps` steps.
         seconds: outside jit, a limit on the time, compilation included. It replaces the default
-            `steps`, and guides the automatic choice. One step or one elimination is never cut short.
+            `steps`, and guides the automatic choice. No single step is cut short.
         start: where to begin: (n,) states or (n, k) probabilities.
         state: an earlier `solution.state` of the same solver on the same graph, to go on from.
         record: keep the estimate in `solution.history` after every so many steps.
@@ -79,6 +80,9 @@ def solve(
     if state is not None:
         _check_resumable(chosen, prepared, state, start, steps)
     given = chosen, prepared, key, start, state, tol if stops else None
+    if not chosen.is_smooth and is_traced([model, chosen, start, state]):
+        fixed = jax.tree.map(lambda x: jax.lax.stop_gradient(x) if is_traced(x) else x, given)
+        return with_gradient(run(*fixed, steps=steps, record=record), model, (chosen, start))
     if clock and not isinstance(chosen, DirectSolver):
         return run_until(*given, steps=steps, clock=clock)
     solution: Solution = run(*given, steps=steps, record=record)

@@ -10,6 +10,7 @@ from jgt.dynamics.baseline import Baseline
 from jgt.dynamics.best_response import BestResponse
 from jgt.dynamics.fictitious_play import FictitiousPlay, SmoothFictitiousPlay
 from jgt.dynamics.gibbs import Gibbs
+from jgt.dynamics.gradient_play import GradientPlay
 from jgt.dynamics.mean_field import MeanField
 from jgt.dynamics.multiplicative_weights import MultiplicativeWeights
 from jgt.dynamics.optimistic_weights import OptimisticWeights
@@ -58,6 +59,7 @@ SOLVERS: dict[str, AnySolver] = {
         SmoothFictitiousPlay(),
         OptimisticWeights(),
         PredictiveRegretMatching(),
+        GradientPlay(),
     )
 }
 """The solver that each name stands for."""

@@ -6,9 +6,10 @@ import jax
 import jax.numpy as jnp
 
 from jgt.checks import check_interval
-from jgt.dynamics.rule import NashRule
+from jgt.dynamics.rule import MixedState, NashRule
 from jgt.dynamics.turns import Turn
 from jgt.frozen import pytree
+from jgt.games.game import Game
 from jgt.games.simplex import best_action
 
 
@@ -44,7 +45,8 @@ class SmoothFictitiousPlay(FictitiousPlay):
     """`smooth_fp`: fictitious play with the response p(a) ~ exp(`rationality` * payoff of a).
 
     Its rest points are the logit equilibria (Fudenberg and Kreps, 1993), so with a rationality
-    of 1 they are those of mean field. The residual is the distance from that response.
+    of 1 they are those of mean field. The residual is the distance from that response. Round t
+    weighs 1 / (2 sqrt t), since with 1 / t that distance would fall too slowly to converge.
 
     >>> import jgt
     >>> solution = jgt.solve(jgt.ising([], [], [1.0]), SmoothFictitiousPlay(0.5))
@@ -55,6 +57,7 @@ class SmoothFictitiousPlay(FictitiousPlay):
     rationality: Any = 1.0
 
     is_smooth: ClassVar[bool] = True
+    is_implicit: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         check_interval("rationality", self.rationality, "(0, inf)")
@@ -63,8 +66,15 @@ class SmoothFictitiousPlay(FictitiousPlay):
     def name(self) -> str:
         return "smooth_fp"
 
+    def respond(self, turn: Turn, memory: None) -> tuple[jax.Array, None]:
+        return turn.own + (self.response(turn) - turn.own) * jnp.sqrt(turn.share / 4), None
+
     def response(self, turn: Turn) -> jax.Array:
         return turn.logit_response(self.rationality)
+
+    def iterate(self, model: Game, state: MixedState) -> MixedState:
+        """A step of a fixed size, since the real ones have become tiny."""
+        return super().iterate(model, state._replace(step=jnp.full_like(state.step, 6)))
 
     def unrest(self, turn: Turn, memory: None) -> jax.Array:
         return jnp.abs(self.response(turn) - turn.own)

@@ -38,6 +38,7 @@ class MeanField(MixedRule):
     damping: Any = 0.0
 
     sequential: ClassVar[bool] = True
+    is_implicit: ClassVar[bool] = True
     uses_key: ClassVar[bool] = False
     default_steps: ClassVar[int] = 10_000
 

@@ -130,6 +130,9 @@ class SampledRule(Rule[SampledState]):
         state = jax.lax.fori_loop(0, -(-count // ROUNDS), stretch, state)
         return state, no_residual(state.step)
 
+    def forget(self, state: SampledState) -> SampledState:
+        return state._replace(tally=jax.tree.map(jnp.zeros_like, state.tally))
+
     def read(self, model: Game, state: SampledState) -> Estimate:
         return Estimate(*model.report(*frequencies(model, state)))
 

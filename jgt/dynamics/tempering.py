@@ -180,6 +180,14 @@ class Tempering(Solver[Game, Replicas]):
         _, error, crossed = self._summary(model, state)
         return state, Info(jnp.where(crossed, error, jnp.inf))
 
+    def forget(self, state: Replicas) -> Replicas:
+        nothing = self._nothing(state.actions)
+        return state._replace(
+            recent=(state.recent[0], nothing),
+            epochs=jax.tree.map(lambda x: jnp.stack([x] * _EPOCHS), nothing),
+            tally=jax.tree.map(jnp.zeros_like, state.tally),
+        )
+
     def read(self, model: Game, state: Replicas) -> Estimate:
         nodes, error, _ = self._summary(model, state)
         tally = self._tallied(

@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 
 from jgt.engine.clock import Clock
+from jgt.engine.implicit import tangent_of
 from jgt.engine.lanes import batched_last
 from jgt.engine.solution import Estimate, History, Solution, Status
 from jgt.engine.solver import Solver, no_residual, steps_of
@@ -92,6 +93,8 @@ def _begin(solver: AnySolver, model: Any, key: Any, start: Any, state: Any, step
 
 def _finish(solver: AnySolver, model: Any, tol: Any, now: _Run, history: Any) -> Solution:
     estimate = solver.read(model, now.state)
+    if tol is not None:
+        estimate = _valid_if(now.residual <= tol, estimate)
     return Solution(
         **vars(_void_if_impossible(estimate)),
         status=_status(solver, model, tol, now, estimate),
@@ -124,16 +127,23 @@ def _advance(solver: AnySolver, model: Any, tol: Any, now: _Run, steps: Any) -> 
 
     @wrapped.defjvp
     def differentiate(primals: Any, tangents: Any) -> Any:
-        if not solver.is_smooth:
-            raise TypeError(f"{solver.name} has no gradient; exact, bp, trw and mf have one")
-        if tol is not None:
+        # The result comes from the usual loop, so that vmap finds the same axes on it either way.
+        result = wrapped(*primals)
+        if tol is None:
+            return result, jax.jvp(unrolled, primals, tangents)[1]
+        if not solver.is_implicit:
             # A frozen state would give a wrong gradient, in silence.
             raise TypeError(f"to differentiate {solver.name}, fix its length: steps=..., tol=0")
-        # The result comes from the usual loop, so that vmap finds the same axes on it either way.
-        return wrapped(*primals), jax.jvp(unrolled, primals, tangents)[1]
+        given, change = ((model, numbers[0]) for model, numbers, _ in (primals, tangents))
+        moved = tangent_of(_iterate, result.state, given, change, primals[1][1], 4 * steps + 999)
+        return result, _Run(moved, jnp.zeros_like(result.residual))
 
     result: _Run = wrapped(model, (solver, tol), now)
     return result
+
+
+def _iterate(given: tuple[Any, AnySolver], state: Any) -> Any:
+    return given[1].iterate(given[0], state)
 
 
 def _loop(steps: Any, model: Any, numbers: tuple[AnySolver, Any], now: _Run) -> _Run:
@@ -155,6 +165,24 @@ def _loop(steps: Any, model: Any, numbers: tuple[AnySolver, Any], now: _Run) -> 
         return jax.tree.map(choose, _Run(state, info.residual), now), left - count
 
     return jax.lax.while_loop(unfinished, block, (now, jnp.int32(steps)))[0]
+
+
+@jax.custom_jvp
+def _valid_if(converged: jax.Array, estimate: Estimate) -> Estimate:
+    """Away from a fixed point, an implicit gradient is NaN."""
+    return estimate
+
+
+@_valid_if.defjvp
+def _spoiled(primals: Any, tangents: Any) -> Any:
+    def spoil(change: Any) -> Any:
+        return (
+            change
+            if change.dtype == jax.dtypes.float0
+            else change * jnp.where(primals[0], 1, jnp.nan)
+        )
+
+    return primals[1], jax.tree.map(spoil, tangents[1])
 
 
 def _void_if_impossible(estimate: Estimate) -> Estimate:

@@ -45,6 +45,8 @@ class Solver(abc.ABC, Generic[Prepared, State]):
     is_exact: ClassVar[bool] = False
     is_smooth: ClassVar[bool] = True
     """Whether the estimate is a differentiable function of the model."""
+    is_implicit: ClassVar[bool] = False
+    """Whether a converged state is a fixed point of `iterate`, which moves smoothly."""
     is_anytime: ClassVar[bool] = True
     """Whether it can go on for as long as there is time, without knowing how long that is."""
     needs_model: ClassVar[bool] = False
@@ -98,6 +100,14 @@ class Solver(abc.ABC, Generic[Prepared, State]):
     def extend(self, state: State, steps: int) -> State:
         """Make room in a state for `steps` more steps."""
         return state
+
+    def forget(self, state: State) -> State:
+        """The same position without its averages, from which to solve a model that has changed."""
+        return state
+
+    def iterate(self, model: Prepared, state: State) -> State:
+        """A map whose fixed point a converged state is, for implicit gradients."""
+        return self.step(model, state)[0]
 
     def required(self, key: jax.Array | None) -> jax.Array:
         """The key of a random solver, which never makes one up."""

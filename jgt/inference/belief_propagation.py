@@ -52,6 +52,7 @@ class BeliefPropagation(Solver[Network, Messages]):
     default_steps: ClassVar[int] = 10_000
     default_tol: ClassVar[float] = 1e-6
     check_every: ClassVar[int] = 64
+    is_implicit: ClassVar[bool] = True
     needs_model: ClassVar[bool] = True
     uses_key: ClassVar[bool] = False
     takes_lanes: ClassVar[bool] = True

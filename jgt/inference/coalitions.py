@@ -146,6 +146,9 @@ class Coalitions(_CoalitionSolver):
         kept = jax.tree.map(lambda a, b: counting * a + b, state.kept, _counts(model.field, states))
         return Chains(state.step + 1, state.seed, states, kept), no_residual(state.step)
 
+    def forget(self, state: Chains) -> Chains:
+        return state._replace(kept=jax.tree.map(jnp.zeros_like, state.kept))
+
     def read(self, model: Teams, state: Chains) -> Estimate:
         field, (counts, joints) = model.field, state.kept
         chains = counts / (rounds := counts[0, 0].sum())
@@ -199,7 +202,7 @@ class CoalitionResponse(_CoalitionSolver):
         field, length = model.field.softened(), 4 * self.count
         cycle, phase = jnp.divmod(state.step, length)
         # Each chain and cycle has its own strength, from a third to three times a typical link's.
-        sizes = jax.random.uniform(key_at(state.seed, START - 1 - cycle), (self.count, 1, 1))
+        sizes = jax.random.uniform(key_at(state.seed, 2**31 - 1 - cycle), (self.count, 1, 1))
         strength = _typical(model.field) * 9**sizes / 3 * jnp.maximum(1 - 2 * phase / length, 0)
         noise = jax.random.gumbel(
             key_at(state.seed, state.step), (self.count, *field.unaries.shape)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from jgt.io import bif, gambit, libdai, maxcut, uai
+from jgt.io import archive, bif, gambit, libdai, maxcut, uai
 from jgt.io.text import FilePath, FormatError, uncompressed, write_text
 from jgt.io.uai_evidence import read_evidence
 from jgt.models.model import Model, stack
@@ -19,6 +19,7 @@ READERS: dict[str, Callable[[FilePath], Any]] = {
     "gset": maxcut.read_model,
     "biqmac": maxcut.read_model,
     "nfg": gambit.read_game,
+    "npz": archive.load,
 }
 _WRITERS: dict[str, Callable[[Any], str]] = {
     "uai": uai.model_text,
@@ -36,8 +37,8 @@ def read(
     Args:
         evidence: a UAI evidence file, or what `observe` takes. A file of several cases gives a
             batch of models.
-        format: "uai", "fg" (or "libdai"), "bif", "maxcut" (or "gset", "biqmac"), or "nfg". None
-            goes by the suffix, and otherwise means "uai".
+        format: "uai", "fg" (or "libdai"), "bif", "maxcut" (or "gset", "biqmac"), "nfg" or "npz".
+            None goes by the suffix, and otherwise means "uai".
 
     A file that breaks its format raises a `FormatError` that names the line.
     """
@@ -59,16 +60,19 @@ def observed(model: Model, cases: list[dict[int, int]]) -> list[Model]:
 
 
 def write(model: Model | SuccinctGame, path: FilePath, format: str | None = None) -> None:
-    """Write a model as "uai" or "fg", or a game as "nfg", by default after the suffix.
+    """Write a model as "uai", "fg" or "npz", or a game as "nfg", by default after the suffix.
 
     The file has the model's distribution and its Z, so evidence becomes factors. If that cannot
     be done, or the write fails, there is an error and any old file is left as it was.
     """
     is_game = isinstance(model, SuccinctGame)
     name = _format(path, format, "nfg" if is_game else "uai")
-    if name not in _WRITERS or is_game != (name == "nfg"):
-        raise ValueError(f"cannot write this as {name}: a model goes in uai or fg, a game in nfg")
-    write_text(path, _WRITERS[name](model))
+    if name == "npz" and isinstance(model, Model):
+        archive.save(model, path)
+    elif name in _WRITERS and is_game == (name == "nfg"):
+        write_text(path, _WRITERS[name](model))
+    else:
+        raise ValueError(f"cannot write {name}: a model goes in uai, fg or npz, and a game in nfg")
 
 
 def _format(path: FilePath, given: str | None, otherwise: str = "uai") -> str:

@@ -250,7 +250,8 @@ class _PlainForm(_Form):
 
 def _relative(logs: Array, alive: Array) -> Array:
     """A message with 0 for the best of its living states, and for all the dead ones."""
-    return jnp.where(alive, logs - shift(jnp.where(alive, logs, -jnp.inf).max(axis=0)), 0)
+    # This shift has a gradient, or a constant in the derivatives would grow around every loop.
+    return jnp.where(alive, logs - finite(jnp.where(alive, logs, -jnp.inf).max(axis=0)), 0)
 
 
 def factor_network(

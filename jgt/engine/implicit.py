@@ -1,0 +1,59 @@
+"""The derivative of a fixed point x = F(x, theta), which solves dx = F_x dx + F_theta d theta."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+_BETWEEN_CHECKS = 8
+
+
+def tangent_of(
+    update: Callable[[Any, Any], Any], point: Any, given: Any, change: Any, tol: Any, most: int
+) -> Any:
+    """How the fixed `point` of `update(given, point)` moves. NaN if the series does not converge.
+
+    It is summed by the iteration that found the point, so memory does not grow with the steps.
+    """
+    leaves, structure = jax.tree.flatten(point)
+    moving = [i for i, leaf in enumerate(leaves) if jnp.issubdtype(leaf.dtype, jnp.floating)]
+
+    def step(given: Any, values: list[jax.Array]) -> list[jax.Array]:
+        whole = dict(enumerate(leaves)) | dict(zip(moving, values, strict=True))
+        after = jax.tree.leaves(update(given, structure.unflatten(whole.values())))
+        return [after[i] for i in moving]
+
+    values = [leaves[i] for i in moving]
+    pushed = jax.jvp(lambda given: step(given, values), [given], [change])[1]
+    slope = jax.linearize(lambda values: step(given, values), values)[1]
+
+    def operator(values: list[jax.Array]) -> list[jax.Array]:
+        return list(map(jnp.subtract, values, slope(values)))
+
+    def size(values: Any) -> jax.Array:
+        return jnp.stack([jnp.abs(x).max(initial=0) for x in values]).max()
+
+    def solve(operator: Callable[[Any], Any], target: list[jax.Array]) -> list[jax.Array]:
+        limit = jnp.maximum(tol, 8 * jnp.finfo(target[0].dtype).eps)
+
+        def once(_: int, values: list[jax.Array]) -> list[jax.Array]:
+            return [t + (x - y) for t, x, y in zip(target, values, operator(values), strict=True)]
+
+        def block(carry: tuple[Any, Any, Any]) -> Any:
+            before = jax.lax.fori_loop(1, _BETWEEN_CHECKS, once, carry[0])
+            after = once(0, before)
+            settled = size(map(jnp.subtract, after, before)) <= limit * size(after)
+            return after, settled, carry[2] + _BETWEEN_CHECKS
+
+        start = target, jnp.array(False), 0
+        found, settled, _ = jax.lax.while_loop(lambda c: ~c[1] & (c[2] < most), block, start)
+        return [jnp.where(settled, x, jnp.nan) for x in found]
+
+    solved = dict(
+        zip(moving, jax.lax.custom_linear_solve(operator, pushed, solve, solve), strict=True)
+    )
+    return structure.unflatten(
+        solved[i] if i in solved else jax.custom_derivatives.zero_from_primal(leaf)
+        for i, leaf in enumerate(leaves)
+    )
