@@ -31,7 +31,10 @@ def compilations():
 
 
 @pytest.fixture(autouse=True, scope="module")
-def _forget_programs():
-    """Thousands of live programs would exhaust the process's memory mappings."""
+def _programs(request):
+    """Most tests spend their time compiling, so only modules marked `optimised` do it fully."""
+    quick = request.node.get_closest_marker("optimised") is None
+    jax.config.update("jax_disable_most_optimizations", quick)
     yield
+    # Thousands of live programs would exhaust the process's memory mappings.
     jax.clear_caches()

@@ -11,8 +11,12 @@ from scipy.special import logsumexp
 import jgt
 
 KEY = jax.random.key(0)
-MAXIMISERS = {"best_response", "max_product", "anneal"}
-FOR_GAMES = {"replicator", "fictitious_play", "smooth_fp", "omw", "prm"}
+MAXIMISERS = {"best_response", "max_product", "anneal", "coalition_response"}
+FOR_GAMES = {"replicator", "fictitious_play", "smooth_fp", "omw", "prm", "gradient_play"}
+GRIDS_ONLY = {"boundary_mps"}
+# Each of these runs the code of another with other numbers.
+VARIANTS = {"mw_er_cf", "mw_sr_cf", "fp_msne"}
+DISTINCT = [name for name in jgt.SOLVERS if name not in VARIANTS | GRIDS_ONLY]
 PAIRWISE_ONLY = {"trw", "fp_ce", "fp_msne"}
 
 

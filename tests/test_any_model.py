@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 import jgt
 from tests.oracles import (
+    DISTINCT,
     KEY,
     MAXIMISERS,
     PAIRWISE_ONLY,
@@ -18,7 +19,6 @@ from tests.oracles import (
 
 NO = -np.inf
 TIED = [[0, NO], [NO, 0]]
-DISTINCT = [name for name in jgt.SOLVERS if not name.endswith(("_cf", "_msne"))]
 
 
 @pytest.mark.parametrize("solver", DISTINCT)

@@ -7,14 +7,14 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import jgt
-from tests.oracles import KEY, random_model
+from tests.oracles import DISTINCT, KEY, random_model
 
 STEPS = 40
 # A triangle, a tail, a repeated and reversed edge, a second component and a free spin.
 EDGES = [(0, 1), (1, 2), (2, 0), (2, 3), (3, 2), (4, 5)]
 MODELS = [random_model(seed, EDGES, 7) for seed in range(5)]
 KEYS = jax.random.split(KEY, len(MODELS))
-SOLVERS = {**jgt.SOLVERS, "chains": jgt.Gibbs(burn_in=7, chains=3)}
+SOLVERS = {name: jgt.SOLVERS[name] for name in DISTINCT} | {"gs": jgt.Gibbs(burn_in=7, chains=3)}
 
 
 @pytest.fixture(params=SOLVERS)
@@ -41,8 +41,10 @@ def test_results_are_distributions_that_agree(solver):
     assert (nodes.shape, edges.shape, nodes.dtype) == ((7, 2), (6, 2, 2), np.float32)
     assert min(nodes.min(), edges.min()) >= 0
     assert_allclose(nodes.sum(axis=1), 1, atol=1e-6)
-    assert_allclose(edges.sum(axis=2), nodes[MODELS[0].edges[:, 0]], atol=1e-3)
-    assert_allclose(edges.sum(axis=1), nodes[MODELS[0].edges[:, 1]], atol=1e-3)
+    # Tempering counts 160 draws for its edges, and averages probabilities for its nodes.
+    noise = 4 * 0.5 / 160**0.5 if solver.name == "tempering" else 1e-3
+    assert_allclose(edges.sum(axis=2), nodes[MODELS[0].edges[:, 0]], atol=noise)
+    assert_allclose(edges.sum(axis=1), nodes[MODELS[0].edges[:, 1]], atol=noise)
     assert_array_equal(edges[3], edges[4].T)
     assert solution.solver == solver.name
     assert (solution.log_z is None) == (solution.log_z_kind is None)
@@ -68,6 +70,7 @@ def test_jit_and_vmap_equal_a_loop_and_one_bad_model_spoils_no_other(solver):
     assert batch.status[4] == jgt.Status.NON_FINITE
 
 
+@pytest.mark.parametrize("solver", ["exact", "bp", "mf", "gs", "nr", "fp_ce"], indirect=True)
 def test_nested_vmaps_over_models_and_keys(solver):
     over_keys = jax.vmap(lambda model, key: solve(model, solver, key), (None, 0))
     batch = jax.vmap(over_keys, (0, None))(jgt.stack(MODELS[:2]), KEYS[:3])

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.optimised
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 CODE = {

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 import jgt
 from tests.oracles import KEY, MAXIMISERS, enumerate_model
 
+pytestmark = pytest.mark.optimised
 CHAIN = [(0, 1), (1, 2)]
 COMPONENTS = jgt.ising([(0, 1), (2, 3)], [1, -1], [0.3, 0, -0.2, 0, 0.5])
 # Each is a forest, so BP and TRW are exact too.

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 import jgt
 from jgt.reductions import total
 
+pytestmark = pytest.mark.optimised
 RANDOM = np.random.default_rng(0)
 RING = np.c_[np.arange(3000), np.roll(np.arange(3000), 1)]
 PLAIN = {"xla_cpu_experimental_ynn_fusion_type": ""}

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import jgt
 
+pytestmark = pytest.mark.optimised
 FAMILIES = "Alchemy_11 CSP_12 DBN_14 Grids_14 Grids_16 ObjectDetection_70 Pedigree_12 Promedus_38"
 
 

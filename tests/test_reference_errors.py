@@ -15,6 +15,7 @@ from numpy.testing import assert_allclose
 import jgt
 from tests.oracles import KEY
 
+pytestmark = pytest.mark.optimised
 CLASSES = [
     ("mixed", 2, 0.5),
     ("mixed", 4, 0.5),

@@ -4,12 +4,12 @@ import argparse
 
 import jax
 
-from experiments.benchmarks import factors, games, labeling, spins, sweeps
+from experiments.benchmarks import accuracy, factors, games, labeling, learning, spins, sweeps
 from experiments.options import markdown
 
 SUITES = {
     suite.__name__: suite
-    for area in (spins, factors, sweeps, labeling, games)
+    for area in (spins, factors, sweeps, labeling, games, accuracy, learning)
     for suite in area.SUITES
 }
 

@@ -59,7 +59,7 @@ def dwave_gibbs(batch: Batch, steps: int) -> Run:
     """Gibbs sweeps at temperature 1. It keeps no marginals, so this gives the last state."""
     from dwave.samplers import SimulatedAnnealingSampler
 
-    models = _quadratic_models(batch)
+    models = quadratic_models(batch)
     options = {
         "beta_schedule_type": "custom",
         "beta_schedule": [1.0],
@@ -74,7 +74,7 @@ def dwave_exact(batch: Batch) -> Run:
     """Tree decomposition with its own min-fill order, which is faster than row by row."""
     from dwave.samplers import TreeDecompositionSampler
 
-    models = _quadratic_models(batch)
+    models = quadratic_models(batch)
     spins = range(batch.biases.shape[1])
     sampler = TreeDecompositionSampler()
 
@@ -106,7 +106,7 @@ def _matrix(batch: Batch, index: int) -> scipy.sparse.csr_array:
     return scipy.sparse.csr_array(entries, shape=(n, n))
 
 
-def _quadratic_models(batch: Batch) -> list[Any]:
+def quadratic_models(batch: Batch) -> list[Any]:
     """The models for dimod, which minimises energy: every sign flips."""
     import dimod
 

@@ -4,7 +4,6 @@ import functools
 
 import numpy as np
 
-import jgt
 from experiments.benchmarks import spin_peers as peers
 from experiments.benchmarks.cells import Rows, against, by_columns, under
 from experiments.benchmarks.timing import best_times, first_call
@@ -112,7 +111,7 @@ def irregular(repeats: int) -> Rows:
 def first_calls(repeats: int) -> Rows:
     """Seconds from arrays to a first answer in a new process: set-up, compilation and the run."""
     yield ["seconds", "12x12, default steps", "256x256, 15 steps"]
-    for name in jgt.SOLVERS:
+    for name in ("exact", "bl", "bp", "trw", "best_response", *RULES, "fp_ce", "fp_msne"):
         large = "too wide" if name == "exact" else under(first_call(256, name, 15)[0], 5)
         yield [f"`{name}`", under(first_call(12, name, None)[0], 2), large]
 

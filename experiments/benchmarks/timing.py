@@ -28,10 +28,10 @@ def timed(run: Run) -> tuple[float, Any]:
     return time.perf_counter() - began, result
 
 
-def command(*arguments: object) -> tuple[float, str]:
+def command(*arguments: object, check: bool = True) -> tuple[float, str]:
     """The seconds that `jgt` takes as a whole process, and what it prints."""
     line = [sys.executable, "-m", "jgt", *map(str, arguments)]
-    return timed(lambda: subprocess.run(line, capture_output=True, text=True, check=True).stdout)
+    return timed(lambda: subprocess.run(line, capture_output=True, text=True, check=check).stdout)
 
 
 def in_new_process(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:

@@ -82,6 +82,7 @@ def study(options: argparse.Namespace) -> None:
     }
     steps = dict.fromkeys(_STEPS, 100) if options.quick else _STEPS
     runs = jgt.sweep(models, SOLVERS, key=jax.random.key(0), steps=steps, folder=folder / "runs")
+    near_exact = jgt.sweep(models, "boundary_mps", key=jax.random.key(0), folder=folder / "truth")
     runs.to_csv(folder / "runs.csv", truth="gs")
 
     def by_case(errors: dict[str, np.ndarray]) -> dict[str, dict[str, np.ndarray]]:
@@ -105,6 +106,10 @@ def study(options: argparse.Namespace) -> None:
         ("4.16", "p = 0.5", {f"image {i + 1}": row(Case(0.5), i) for i in range(2)}),
     ):
         figures.pictures(folder / f"{number}.png", f"P(white) on MNIST, {title}", rows, SIDE)
+    true = by_case(runs.errors(near_exact["boundary_mps"].marginals[:, :, 0]))
+    shown = [str(CASES[0]), str(CASES[1]), str(Case(0.25)), hardest]
+    table = [[f"`{s}`", *(f"{true[case][s].mean():.4f}" for case in shown)] for s in ("gs", *order)]
+    (folder / "errors.md").write_text(markdown([["Solver", *shown], *table]), encoding="utf-8")
     verdicts = claims.on_digits(errors, mismatches, hardest)
     (folder / "claims.md").write_text(markdown([HEADER, *verdicts]), encoding="utf-8")
 

@@ -1,4 +1,4 @@
-"""`jgt compare`: the thesis's solvers on a batch of hard grids, against the exact marginals."""
+"""`jgt compare`: the solvers on a batch of hard grids, against the exact marginals."""
 
 import argparse
 import functools
@@ -18,7 +18,18 @@ from jgt.models.ising import Ising
 from jgt.plot import style
 
 _SAMPLED = ("gs", "mw_er", "mw_er_cf", "mw_sr", "mw_sr_cf", "nr")
-_SOLVERS = ("exact", "bl", "mf", "bp", "trw", *_SAMPLED, "fp_ce", "fp_msne")
+_SOLVERS = (
+    "exact",
+    "bl",
+    "mf",
+    "bp",
+    "trw",
+    *_SAMPLED,
+    "fp_ce",
+    "fp_msne",
+    "tempering",
+    "boundary_mps",
+)
 
 
 class _Row(NamedTuple):
@@ -40,7 +51,7 @@ def add_command(commands: Any) -> None:
         ("--size", count, 12, "the side of each grid"),
         ("--models", count, 16, "the models of each class"),
         ("--strength", float, 4.0, "the largest weight"),
-        ("--steps", count, 10_000, "the steps of gs, mw_* and nr"),
+        ("--steps", count, 10_000, "the steps of gs, mw_* and nr; tempering takes a fifth"),
         ("--output", Path, "compare.png", "the picture to write"),
     ):
         parser.add_argument(
@@ -67,6 +78,7 @@ def run(options: argparse.Namespace) -> None:
     rows, truth = [], None
     for name in tqdm(_SOLVERS, desc="solvers", leave=False, disable=None):
         steps = options.steps if name in _SAMPLED else None
+        steps = -(-options.steps // 5) if name == "tempering" else steps
         solution, seconds = _timed(name, steps, models, for_runs.ravel())
         marginals = np.asarray(solution.marginals)
         truth = marginals if truth is None else truth

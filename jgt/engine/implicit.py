@@ -35,7 +35,7 @@ def tangent_of(
         return jnp.stack([jnp.abs(x).max(initial=0) for x in values]).max()
 
     def solve(operator: Callable[[Any], Any], target: list[jax.Array]) -> list[jax.Array]:
-        limit = jnp.maximum(tol, 8 * jnp.finfo(target[0].dtype).eps)
+        limit = jnp.maximum(10 * tol, 8 * jnp.finfo(target[0].dtype).eps)
 
         def once(_: int, values: list[jax.Array]) -> list[jax.Array]:
             return [t + (x - y) for t, x, y in zip(target, values, operator(values), strict=True)]

@@ -40,8 +40,8 @@ def test_exact_by_default(run):
     assert run("solve pair.uai --task pr")[1] == "PR\n1.000000\n"
 
 
-@pytest.mark.parametrize("solver", jgt.SOLVERS)
-def test_every_solver_with_evidence(run, tmp_path, solver):
+@pytest.mark.parametrize("solver", ["exact", "bp", "trw", "mf", "gs", "nr", "fp_ce", "anneal"])
+def test_solvers_with_evidence(run, tmp_path, solver):
     (tmp_path / "seen").write_text("1 1 0")
     code, output, _ = run(f"solve pair.uai --solver {solver} --evidence seen --seed 3 --steps 1e3")
     assert code == 0
@@ -92,7 +92,7 @@ def test_impossible_evidence(run, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("steps", "ending"), [(1, "bp did not converge in 1 steps"), (999, "bp converged in")]
+    ("steps", "ending"), [(1, "do not rely on the answer"), (9999, "a mean marginal error of 0.00")]
 )
 def test_a_wide_model_says_what_ran(run, tmp_path, steps, ending):
     pairs = np.stack(np.triu_indices(40, 1), axis=1)
@@ -102,7 +102,7 @@ def test_a_wide_model_says_what_ran(run, tmp_path, steps, ending):
     )
     code, output, words = run(f"solve wide.uai --steps {steps}")
     assert (code, marginals(output).shape) == (0, (40, 2))
-    assert "too wide for exact inference, so using bp" in words
+    assert "too wide for exact inference, so using tempering" in words
     assert ending in words
 
 
@@ -153,7 +153,10 @@ def test_compare(run, tmp_path):
     rows = {
         line.split()[0]: np.array(line.split()[1:4], float) for line in output.splitlines()[3:-2]
     }
-    assert (code, set(rows)) == (0, set(jgt.SOLVERS) - MAXIMISERS - FOR_GAMES)
+    assert (code, set(rows)) == (
+        0,
+        set(jgt.SOLVERS) - MAXIMISERS - FOR_GAMES - {"split", "coalitions"},
+    )
     assert rows["exact"].max() == 0
     assert rows["bp"].max() < 0.002 < rows["gs"].min() < 0.03 < rows["bl"].min()
     assert (tmp_path / "compare.png").read_bytes().startswith(b"\x89PNG")

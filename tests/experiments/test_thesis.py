@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 
 from experiments.thesis import digits, grids, statistics
 
+pytestmark = pytest.mark.optimised
 RANDOM = np.random.default_rng(0)
 BASE, NOISE = RANDOM.random(50), RANDOM.normal(0, 0.01, 50)
 ERRORS = {1: {"a": BASE, "b": BASE + NOISE - NOISE.mean(), "c": BASE + 0.01 + NOISE}}

@@ -24,6 +24,8 @@ from tests.oracles import (
     random_model,
 )
 
+pytestmark = pytest.mark.optimised
+
 
 def assert_exact(solution, truth):
     assert solution.converged

@@ -1,0 +1,142 @@
+"""The solvers behind the automatic choice, and the choice itself."""
+
+import itertools
+
+import jax
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import jgt
+from jgt.api.choice import for_marginals
+from jgt.graph.grids import as_grid
+from tests.oracles import KEY, enumerate_factors, enumerate_model, random_tables
+from tests.test_assignments import assert_drawn_from
+
+pytestmark = pytest.mark.optimised
+
+RANDOM = np.random.default_rng(0)
+COMPLETE = np.stack(np.triu_indices(60, 1), axis=1)
+
+
+def distance(solution, marginals):
+    return abs(solution.marginals - marginals).sum(axis=1).mean() / 2
+
+
+def loopy(zeros):
+    sizes, pairs = [2, 3, 2, 2, 3, 2], list(itertools.combinations(range(6), 2))
+    factors = random_tables(np.random.default_rng(1), sizes, [*pairs, (0, 2, 4)], zeros, 0.5)[0]
+    return jgt.factor_graph(sizes, factors), enumerate_factors(sizes, factors)
+
+
+def test_tempering_on_a_frustrated_complete_graph():
+    edges = COMPLETE[COMPLETE[:, 1] < 14]
+    model = jgt.ising(edges, RANDOM.choice([-2, 2], len(edges)), RANDOM.uniform(-1, 1, 14))
+    truth, solution = (
+        enumerate_model(model, {3: 0}),
+        jgt.solve(model.observe({3: 0}), "tempering", key=KEY),
+    )
+    assert solution.converged
+    assert distance(solution, truth.marginals) < min(0.01, 3 * solution.error + 0.002)
+    assert abs(solution.log_z - truth.log_z) < 0.1
+    assert abs(solution.edge_marginals - truth.edge_marginals).mean() < 0.01
+    assert not jgt.solve(model.observe({3: 0}), "tempering", key=KEY, seconds=0).converged
+
+
+def test_tempering_passes_hard_zeros():
+    model, truth = loopy(0.15)
+    solution = jgt.solve(model, "tempering", key=KEY)
+    assert distance(solution, truth.marginals) < 0.01
+    assert abs(solution.log_z - truth.log_z) < 0.1
+
+
+def test_a_coalitions_move_leaves_the_distribution_invariant():
+    model, truth = loopy(0.1)
+    teams, count = jgt.Coalitions(count=3, width=2).prepare(model), 20_000
+    assert teams.members.any(axis=0).all() and not teams.members.all(axis=1).any()  # noqa: PT018
+    chances = np.exp(truth.logs - truth.log_z).ravel()
+    before = np.stack(
+        np.unravel_index(RANDOM.choice(len(chances), (count, 3), p=chances), model.sizes), -1
+    )
+    after = np.array(jax.jit(jax.vmap(teams.move))(before, np.arange(count, dtype=np.uint32)))
+    assert ((after != before).any(axis=0) <= teams.members).all()
+    assert (after != before).any(axis=2).mean() > 0.3
+    for coalition in range(3):
+        assert_drawn_from(after[:, coalition], truth)
+
+
+def test_coalitions_sample_and_search():
+    model, truth = loopy(0.1)
+    assert (
+        distance(jgt.solve(model, jgt.Coalitions(width=3), key=KEY, steps=4000), truth.marginals)
+        < 0.02
+    )
+    best = jgt.most_likely(model, jgt.CoalitionResponse(width=2), key=KEY)
+    assert_allclose(best.value, truth.logs.max(), atol=1e-5)
+
+
+def test_split_variables_lie_between_bp_and_exact():
+    model, truth = loopy(0.05)
+    whole, thin = (jgt.solve(model, jgt.SplitVariables(width)) for width in (16, 5))
+    assert (whole.converged, thin.converged) == (True, False)
+    assert_allclose(whole.marginals, truth.marginals, atol=1e-6)
+    assert_allclose([whole.log_z, thin.log_z], truth.log_z, atol=0.1)
+    assert 0 < distance(thin, truth.marginals) < distance(jgt.solve(model, "bp"), truth.marginals)
+
+
+@pytest.mark.parametrize(("shape", "k"), [((9, 11), 2), ((5, 4), 3)])
+def test_boundary_mps_on_a_grid_in_any_order(shape, k):
+    names = RANDOM.permutation(np.prod(shape))
+    edges = RANDOM.permuted(RANDOM.permutation(names[jgt.grid_edges(shape)]), axis=1)
+    tables, unaries = (
+        3 * RANDOM.normal(size=(len(edges), k, k)),
+        RANDOM.normal(size=(len(names), k)),
+    )
+    tables[0, 0, 0] = -np.inf if k == 3 else 0
+    model = jgt.pairwise(edges, tables, unaries).observe({5: 1})
+    exact, found = jgt.solve(model, "exact"), jgt.solve(model, jgt.BoundaryMPS(8))
+    assert found.converged
+    assert_allclose(found.edge_marginals, exact.edge_marginals, atol=1e-4)
+    assert_allclose(found.log_z, exact.log_z, atol=1e-3)
+    if k == 2:
+        rough = jgt.solve(model, jgt.BoundaryMPS(1))
+        assert (rough.converged, distance(rough, exact.marginals) < 3 * rough.error) == (
+            False,
+            True,
+        )
+
+
+def test_what_is_no_open_grid():
+    edges = jgt.grid_edges((4, 5))
+    crossed = edges.copy()
+    crossed[[5, 9], 1] = edges[[9, 5], 1]
+    for other in (
+        edges[1:],
+        np.r_[edges, [[6, 12]]],
+        crossed,
+        jgt.grid_edges((4, 5), periodic=True),
+    ):
+        assert as_grid(jgt.Graph(20, other)) is None
+
+
+@pytest.mark.parametrize(
+    ("build", "name"),
+    [
+        (lambda: jgt.ising_grid(12, 4.0), "exact"),
+        (lambda: jgt.ising_grid(28, 4.0), "boundary_mps"),
+        (lambda: jgt.ising(COMPLETE, 1.0, np.zeros(60)), "tempering"),
+        (lambda: jgt.potts(jgt.grid_edges(20, True), -np.inf, np.zeros((400, 4))), "split"),
+        (lambda: jgt.ising_grid((40, 40, 40), 0.1), "bp"),
+    ],
+)
+def test_the_choice_is_the_same_under_a_trace(build, name):
+    names = [for_marginals(model := build(), None)[0].name]
+    jax.eval_shape(lambda model: names.append(for_marginals(model, None)[0].name), model)
+    assert names == [name, name]
+
+
+def test_seconds_need_a_concrete_model():
+    with pytest.raises(ValueError, match="outside jit"):
+        jax.jit(lambda model: jgt.solve(model, seconds=1))(jgt.ising_grid(2, 1.0))
+    best = jgt.most_likely(jgt.ising(COMPLETE, -1.0, np.zeros(60)), seconds=0.1)
+    assert (best.solver, best.assignment.sum()) == ("anneal", 30)
