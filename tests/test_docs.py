@@ -1,3 +1,4 @@
+import os
 import re
 from pathlib import Path
 
@@ -14,7 +15,11 @@ CODE = {
 @pytest.mark.parametrize("name", [name for name, blocks in CODE.items() if blocks])
 def test_the_code_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(CODE[name]), {"__name__": __name__})
+    names = {"__name__": __name__}
+    for block in CODE[name]:
+        if "JGT_DATA" in block and not os.environ.get("JGT_DATA"):
+            pytest.skip("set JGT_DATA to the folder of public data")
+        exec(block, names)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
