@@ -1,6 +1,6 @@
 """For functions that know better than `jax.vmap` how to run a batch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import jax
@@ -21,11 +21,21 @@ def in_float64(function: Callable[..., Any]) -> Callable[..., Any]:
     return jax.custom_batching.sequential_vmap(widened)  # type: ignore[no-any-return]
 
 
-def floats_as(dtype: Any, tree: Any) -> Any:
-    def cast(leaf: Any) -> Any:
-        return leaf.astype(dtype) if jnp.issubdtype(leaf.dtype, jnp.floating) else leaf
+def floats_of(tree: Any) -> tuple[list[Any], Callable[[Iterable[Any]], Any]]:
+    """A tree's floating-point leaves, and a function that gives the tree with others for them."""
+    leaves, structure = jax.tree.flatten(tree)
+    places = [i for i, leaf in enumerate(leaves) if jnp.issubdtype(leaf.dtype, jnp.floating)]
 
-    return jax.tree.map(cast, tree)
+    def rebuilt(floats: Iterable[Any]) -> Any:
+        whole = dict(enumerate(leaves)) | dict(zip(places, floats, strict=True))
+        return jax.tree.unflatten(structure, whole.values())
+
+    return [leaves[place] for place in places], rebuilt
+
+
+def floats_as(dtype: Any, tree: Any) -> Any:
+    floats, rebuilt = floats_of(tree)
+    return rebuilt(leaf.astype(dtype) for leaf in floats)
 
 
 def batched_first(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:

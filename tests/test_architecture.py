@@ -4,7 +4,7 @@ from pathlib import Path
 import jgt
 
 LAYERS = """frozen checks batching reductions graph games models succinct engine dynamics inference
-api equilibria io sweeps labeling learning plot cli"""
+api equilibria io sweeps labeling learning plot public cli"""
 PACKAGE = Path(jgt.__file__).parent
 
 

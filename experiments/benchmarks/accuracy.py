@@ -53,7 +53,7 @@ def tempering(repeats: int) -> Rows:
         "honest",
     ]
     for name, models in _frustrated():
-        solve = functools.partial(jgt.solve, solver="tempering", key=_KEY)
+        solve: Any = functools.partial(jgt.solve, solver="tempering", key=_KEY)
         solve(models[0])
         rows, honest = [], []
         for model in models:
@@ -98,7 +98,7 @@ def _quimb(model: jgt.Ising, side: int, bond: int) -> Any:
     probes = []
     for node, (bias, own) in enumerate(zip(np.array(model.biases, float), legs, strict=True)):
         halves = [x for axis, (_, half) in enumerate(own, 1) for x in (half, [0, axis])]
-        parts = np.einsum(np.exp(bias * signs), [0], *halves, range(len(own) + 1))  # type: ignore[call-overload]
+        parts = np.einsum(np.exp(bias * signs), [0], *halves, range(len(own) + 1))
         x, y = divmod(node, side)
         tensors.append(
             qtn.Tensor(

@@ -47,7 +47,7 @@ def nash(repeats: int) -> Rows:
             seconds, answers = zip(*map(timed, runs), strict=True)
             found = (getattr(answer, "strategies", answer) for answer in answers)
             solved = sum(_gap(*pair) < _GAP for pair in zip(blocks, found, strict=True))
-            times.append([1e3 * float(average(seconds)) for average in (np.mean, np.median)])  # type: ignore[operator]
+            times.append([1e3 * float(average(seconds)) for average in (np.mean, np.median)])
             compared = [
                 against(a, b, 2 * (players == 50)) for a, b in zip(times[-1], times[0], strict=True)
             ]

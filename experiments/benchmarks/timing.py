@@ -1,6 +1,7 @@
 """Clocks: for calls that have been compiled, and for first calls in a fresh process."""
 
 import multiprocessing
+import os
 import resource
 import subprocess
 import sys
@@ -29,9 +30,12 @@ def timed(run: Run) -> tuple[float, Any]:
 
 
 def command(*arguments: object, check: bool = True) -> tuple[float, str]:
-    """The seconds that `jgt` takes as a whole process, and what it prints."""
+    """The seconds that `jgt` takes as a whole process with no cache, and what it prints."""
     line = [sys.executable, "-m", "jgt", *map(str, arguments)]
-    return timed(lambda: subprocess.run(line, capture_output=True, text=True, check=check).stdout)
+    cold = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}
+    return timed(
+        lambda: subprocess.run(line, capture_output=True, text=True, check=check, env=cold).stdout
+    )
 
 
 def in_new_process(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:

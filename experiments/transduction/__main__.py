@@ -49,7 +49,7 @@ def study(options: argparse.Namespace) -> None:
     columns = min(len(found), 3)
     rows = -(-len(found) // columns)
     figure = Figure(figsize=(2 + 4 * columns, 3.2 * rows), layout="constrained")
-    legend = {}
+    legend: dict[str, Any] = {}
     for number, (name, errors) in enumerate(found.items(), 1):
         ax = jgt.plot.error_against(
             counts, errors, "labels a class", figure.add_subplot(rows, columns, number)
@@ -58,7 +58,8 @@ def study(options: argparse.Namespace) -> None:
         ax.set_xticks(counts, list(map(str, counts)))
         legend |= dict(zip(*ax.get_legend_handles_labels()[::-1], strict=True))
         ax.legend().remove()
-    figure.legend(legend.values(), legend, loc="outside right upper", frameon=False)
+    place: Any = "outside right upper"
+    figure.legend(legend.values(), legend, loc=place, frameon=False)
     figure.savefig(options.output / "errors.png", dpi=90)
     table = [["Error (%) with 1 / 5 labels a class", *(f"`{method}`" for method in legend)]]
     for name, errors in found.items():

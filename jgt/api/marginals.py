@@ -63,7 +63,7 @@ def solve(
     chosen = choose(model, solver)
     if model.batch_shape:
 
-        def one(model: Model, key: jax.Array | None, state: Any) -> Solution:
+        def one(model: Any, key: jax.Array | None, state: Any) -> Solution:
             options = {"steps": steps, "tol": tol, "start": start, "record": record}
             return solve(model, chosen, key=key, state=state, **options)
 

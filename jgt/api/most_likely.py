@@ -83,18 +83,11 @@ def most_likely(
         if clock and isinstance(chosen, Anneal) and steps is None:
             solution = _annealed(model, chosen, key, start, clock, 0.4 if finisher else 0.95)
         else:
-            left = clock and clock.left()
+            left = clock.left() if clock else None
             solution = solve(model, chosen, key=key, steps=steps, seconds=left, start=start)
         taken, name = solution.steps, solution.solver
         if finisher and (not clock or clock.left() > _PLANNING):
-            start_again = jnp.nan_to_num(solution.marginals)
-            solution = solve(
-                model,
-                finisher,
-                key=key,
-                seconds=clock and clock.left(),
-                start=start_again.argmax(axis=1),
-            )
+            solution = _finished(model, finisher, key, solution, clock)
             taken, name = taken + solution.steps, f"{name} and {solution.solver}"
         proves = chosen.proves_optimal(model)
         return Best(
@@ -102,6 +95,18 @@ def most_likely(
         )  # type: ignore[call-arg]
 
     return jax.vmap(one)(model, keys_for(model, key)) if model.batch_shape else one(model, key)
+
+
+def _finished(model: Model, finisher: AnySolver, key: Any, found: Solution, clock: Any) -> Solution:
+    """Annealing cannot pass hard zeros, so with them the coalitions start from BP's beliefs."""
+    model = jax.lax.stop_gradient(model)
+    beliefs = solve(model, "bp", steps=128) if model.hard else found
+    first, best = (
+        solve(model, finisher, key=key, start=jnp.nan_to_num(x.marginals).argmax(axis=1), steps=0)
+        for x in (beliefs, found)
+    )
+    state = first.state._replace(kept=best.state.kept)
+    return solve(model, finisher, state=state, seconds=clock.left() if clock else None)
 
 
 def _annealed(

@@ -4,7 +4,7 @@ import argparse
 import functools
 import time
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -41,12 +41,8 @@ class _Row(NamedTuple):
     seconds: float
 
 
-def add_command(commands: Any) -> None:
-    parser = commands.add_parser(
-        "compare",
-        help="compare the solvers on hard grids",
-        description="Print each solver's error and time on random grids, and draw them.",
-    )
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Print each solver's error and time on random grids, and draw them."
     for flag, kind, default, meaning in (
         ("--size", count, 12, "the side of each grid"),
         ("--models", count, 16, "the models of each class"),

@@ -16,12 +16,8 @@ from jgt.io.gambit import labels_of
 from jgt.models.model import Model
 
 
-def add_command(commands: Any) -> None:
-    parser = commands.add_parser(
-        "equilibrium",
-        help="find an equilibrium of a game in a file",
-        description="Print each player's strategy and payoff, and on stderr the gap.",
-    )
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Print each player's strategy and payoff, and on stderr the gap."
     parser.add_argument("file", metavar="FILE", help="a Gambit .nfg game, or a model")
     parser.add_argument(
         "--concept",

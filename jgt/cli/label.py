@@ -13,12 +13,8 @@ from jgt.labeling.transduction import METHODS, transduce
 _ADDED = "predicted", "confidence", "unreached"
 
 
-def add_command(commands: Any) -> None:
-    parser = commands.add_parser(
-        "label",
-        help="fill in the blank labels of a CSV file",
-        description="Print every row with a label, a confidence and an unreached mark.",
-    )
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Print every row with a label, a confidence and an unreached mark."
     parser.add_argument("file", metavar="FILE", help="a table whose other columns are numbers")
     parser.add_argument(
         "--label-column", required=True, metavar="NAME", help="its blank cells are unlabelled"

@@ -21,12 +21,8 @@ from jgt.io.uai_results import TASKS, result_text
 from jgt.models.model import Model
 
 
-def add_command(commands: Any) -> None:
-    parser = commands.add_parser(
-        "solve",
-        help="solve a model in a file",
-        description="Print a UAI result on stdout, and on stderr how far to trust it.",
-    )
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Print a UAI result on stdout, and on stderr how far to trust it."
     parser.add_argument("file", metavar="FILE", help="a model, which may end in .gz or .xz")
     parser.add_argument(
         "--task",
@@ -72,7 +68,7 @@ def add_command(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    clock = options.seconds and Clock(options.seconds)
+    clock = Clock(options.seconds) if options.seconds else None
     evidence = options.evidence or (None if options.no_evidence else _beside(options.file))
     check_output(options.output, [options.file, evidence])
     # The printed digits of log Z and of scores need more than float32.
@@ -86,7 +82,7 @@ def run(options: argparse.Namespace) -> None:
         more = dict(_observation(text, model) for text in options.observe)
         answers = []
         for done, case in enumerate(observed(model, cases)):
-            share = clock and clock.left() / (len(cases) - done)
+            share = clock.left() / (len(cases) - done) if clock else None
             answers.append(_answer(case.observe(more), options, share))
     several = len(answers) > 1
     if options.json:

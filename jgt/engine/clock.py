@@ -12,7 +12,8 @@ class Clock:
     """It starts when it is made. `inputs` must be concrete, and the first must be no batch."""
 
     def __init__(self, seconds: float, inputs: list[Any] | None = None, record: Any = None) -> None:
-        if inputs and (is_traced([seconds, *inputs]) or getattr(inputs[0], "batch_shape", ())):
+        batch = getattr(inputs[0], "batch_shape", ()) if inputs else ()
+        if batch or is_traced([seconds, inputs]):
             raise ValueError("seconds needs one model, outside jit and vmap; give steps instead")
         if record is not None:
             raise ValueError("record needs a known number of steps, so it cannot go with seconds")

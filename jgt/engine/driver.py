@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
+from jgt.batching import floats_of
 from jgt.engine.clock import Clock
 from jgt.engine.implicit import tangent_of
 from jgt.engine.lanes import batched_last
@@ -212,5 +213,4 @@ def _status(solver: AnySolver, model: Any, tol: Any, now: _Run, estimate: Estima
 
 def is_finite(tree: Any) -> jax.Array:
     """Whether no leaf holds a NaN or +inf. A log potential or a logit may be -inf."""
-    floats = [leaf for leaf in jax.tree.leaves(tree) if jnp.issubdtype(leaf.dtype, jnp.floating)]
-    return jnp.stack([(leaf < jnp.inf).all() for leaf in floats]).all()
+    return jnp.stack([(leaf < jnp.inf).all() for leaf in floats_of(tree)[0]]).all()

@@ -6,6 +6,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from jgt.batching import floats_of
+
 _BETWEEN_CHECKS = 8
 
 
@@ -16,15 +18,11 @@ def tangent_of(
 
     It is summed by the iteration that found the point, so memory does not grow with the steps.
     """
-    leaves, structure = jax.tree.flatten(point)
-    moving = [i for i, leaf in enumerate(leaves) if jnp.issubdtype(leaf.dtype, jnp.floating)]
+    values, rebuilt = floats_of(point)
 
     def step(given: Any, values: list[jax.Array]) -> list[jax.Array]:
-        whole = dict(enumerate(leaves)) | dict(zip(moving, values, strict=True))
-        after = jax.tree.leaves(update(given, structure.unflatten(whole.values())))
-        return [after[i] for i in moving]
+        return floats_of(update(given, rebuilt(values)))[0]
 
-    values = [leaves[i] for i in moving]
     pushed = jax.jvp(lambda given: step(given, values), [given], [change])[1]
     slope = jax.linearize(lambda values: step(given, values), values)[1]
 
@@ -50,10 +48,6 @@ def tangent_of(
         found, settled, _ = jax.lax.while_loop(lambda c: ~c[1] & (c[2] < most), block, start)
         return [jnp.where(settled, x, jnp.nan) for x in found]
 
-    solved = dict(
-        zip(moving, jax.lax.custom_linear_solve(operator, pushed, solve, solve), strict=True)
-    )
-    return structure.unflatten(
-        solved[i] if i in solved else jax.custom_derivatives.zero_from_primal(leaf)
-        for i, leaf in enumerate(leaves)
-    )
+    solved = rebuilt(jax.lax.custom_linear_solve(operator, pushed, solve, solve))
+    still: Any = jax.custom_derivatives.zero_from_primal
+    return jax.tree.map(lambda x: x if jnp.issubdtype(x.dtype, jnp.floating) else still(x), solved)

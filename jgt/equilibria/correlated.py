@@ -77,7 +77,7 @@ class Correlated:
         count = whole_number("count", count, least=0)
         if self.steps.ndim:
             keys = jax.random.split(key, len(self.steps))
-            return jax.vmap(lambda one, key: one.sample(count, key=key))(self, keys)
+            return jnp.asarray(jax.vmap(lambda one, key: one.sample(count, key=key))(self, keys))
         if self.joint is not None:
             cells = jax.random.choice(key, self.joint.size, (count,), p=self.joint.ravel())
             return jnp.stack(jnp.unravel_index(cells, self.joint.shape), axis=1)

@@ -1,5 +1,7 @@
 """The correlated equilibrium of highest welfare, from the normal form."""
 
+from typing import Any
+
 import numpy as np
 import scipy.optimize
 import scipy.sparse
@@ -27,9 +29,10 @@ def best_joint(table: np.ndarray, concept: str) -> np.ndarray:
         told = np.indices(shape, sparse=True)[player] + np.zeros(shape, int)
         rows = told.ravel() * (concept == "ce"), np.arange(cells)
         for action in range(size):
-            gains = (payoffs.take([action], player) - payoffs).ravel() / (np.ptp(payoffs) or 1)
-            blocks.append(scipy.sparse.csr_array((gains, rows), (size, cells)))
-    gains, welfare = scipy.sparse.vstack(blocks), table.sum(axis=0).ravel()
+            gain = (payoffs.take([action], player) - payoffs).ravel() / (np.ptp(payoffs) or 1)
+            blocks.append(scipy.sparse.csr_array((gain, rows), (size, cells)))
+    gains: Any = scipy.sparse.vstack(blocks)
+    welfare = table.sum(axis=0).ravel()
     costs = (welfare.max() - welfare) / (np.ptp(welfare) or 1)
     found = scipy.optimize.linprog(costs, gains, np.zeros(gains.shape[0]), np.ones((1, cells)), [1])
     if found.x is None:

@@ -25,7 +25,7 @@ class _Point(NamedTuple):
     place: Array
     tangent: Array
     stride: Array
-    count: Array
+    taken: Array
 
 
 def follow(payoffs: Payoffs, allowed: Array, prior: Array, steps: Array) -> Array:
@@ -62,12 +62,12 @@ def follow(payoffs: Payoffs, allowed: Array, prior: Array, steps: Array) -> Arra
         sound = (changes[0] < 0.05) & (changes[-1] < 1e-8) & (moved < 0.25) & (signs[-1] > 0)
         sound &= (tangent @ point.tangent > 0.9) & (place[-1] > 0)
         growth = jnp.where(changes[0] < 0.01, 2, 1)
-        ahead = _Point(place, tangent, point.stride * growth, point.count + 1)
-        again = point._replace(stride=point.stride / 3, count=point.count + 1)
+        ahead = _Point(place, tangent, point.stride * growth, point.taken + 1)
+        again = point._replace(stride=point.stride / 3, taken=point.taken + 1)
         return jax.tree.map(lambda a, b: jnp.where(sound, a, b), ahead, again)  # type: ignore[no-any-return]
 
     def unfinished(point: _Point) -> Array:
-        return (point.place[-1] < _LAST) & (point.count < steps) & (point.stride > 1e-9)
+        return (point.place[-1] < _LAST) & (point.taken < steps) & (point.stride > 1e-9)
 
     start, last = jnp.append(prior, 0), jnp.zeros(prior.size + 1).at[-1].set(1)
     tangent = jnp.append(-jax.jvp(equations, [start], [last])[1], 1)
@@ -93,4 +93,5 @@ def polish(payoffs: Payoffs, strategies: Array) -> Array:
             chances.shape
         )
 
-    return jnp.maximum(jax.lax.fori_loop(0, 3, step, strategies * support), 0) * support
+    polished: Array = jax.lax.fori_loop(0, 3, step, strategies * support)
+    return jnp.where(support, jnp.maximum(polished, 0), 0)

@@ -119,13 +119,15 @@ def nash(
             return _finished(form, search[0], tol, method, found)
 
 
-def _finished(form: Form, candidates: Array, tol: Any, method: str, found: Any = None) -> Any:
+def _finished(
+    form: Form, candidates: Array, tol: Any, method: str, given: Any = None
+) -> Equilibrium:
     """If no equilibrium was found, come as near to one as descent can."""
-    found = found or _certified(form, candidates, tol, method)
+    found: Equilibrium = given or _certified(form, candidates, tol, method)
     if is_traced([found]) or found.converged or isinstance(form, Counting):
         return found
     both = jnp.stack([found.strategies, descend(form, found.strategies)])
-    return _certified(form, both, tol, f"{method} and descent")
+    return _certified(form, both, tol, f"{method} and descent")  # type: ignore[no-any-return]
 
 
 def _has_potential(game: AnyGame) -> bool:

@@ -6,7 +6,7 @@ Wilson, 2004). Each action has a probability x and a slack w, what it loses agai
 of the two is zero.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -53,7 +53,7 @@ def pivot_to_equilibrium(
     nonbasic = jnp.append(actions + size * leads, jnp.int32(2 * size))
     tableau = _Tableau(entries, actions + size * ~leads, nonbasic)
 
-    def step(carry: tuple[_Tableau, Array, Array, tuple[Array, Array, Array]]) -> object:
+    def step(carry: Any) -> Any:
         tableau, left, count, best = carry
         column = first_of(tableau.nonbasic == (left + size) % (2 * size))
         rates, values = tableau.entries[column], tableau.entries[-1]

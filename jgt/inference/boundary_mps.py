@@ -168,14 +168,14 @@ def _contract(
     def twice(first: Array, second: Array) -> tuple[Array, Array]:
         return jnp.concatenate([first, second[-1:]]), jnp.concatenate([first[:1], second])
 
-    nodes, across = twice(down.sum(axis=3), down.sum(axis=2)), twice(across[:, 0], across[:, 1])
+    nodes, along = twice(down.sum(axis=3), down.sum(axis=2)), twice(across[:, 0], across[:, 1])
     gaps = jnp.abs(nodes[0] - nodes[1]).sum(axis=2).mean(axis=1) / 2
     error = (
         4 * (gaps.mean() + jnp.ptp(log_z) / rows) + jnp.maximum(-down, 0).sum(axis=(2, 3)).mean()
     )
     found = (
         normalised(safe_log(jnp.maximum(x, 0)), tuple(range(2, x.ndim)))
-        for x in (sum(nodes), sum(across), down)
+        for x in (jnp.add(*nodes), jnp.add(*along), down)
     )
     return log_z.mean() + sum(top.sum() for top in tops), *found, jnp.minimum(error, 1)
 
@@ -189,7 +189,7 @@ def _compressed(sites: Array, bond: int, share: Array) -> tuple[Array, Array]:
         return onward / jnp.linalg.norm(onward), carried
 
     # With all that lies to the left in a triangular factor, a cut can be judged at its own site.
-    def cut(carried: Array, pair: tuple[Array, Array]) -> tuple[Array, tuple[Array, Array]]:
+    def cut(carried: Array, pair: Any) -> tuple[Array, Any]:
         whole = (pair[0].reshape(-1, size) @ carried).reshape(size, -1)
         _, values, basis = jnp.linalg.svd(pair[1] @ whole, full_matrices=False)
         basis = basis[:bond] * (values[:bond, None] > share * values[0])
@@ -209,7 +209,7 @@ def _marginals(upper: Array, links: Array, lower: Array, k: int) -> tuple[Array,
     def through(seen: Array, site: tuple[Array, ...]) -> Array:
         return jnp.einsum("ac,axb,xy,cyd->xybd", seen, *site)
 
-    def onward(seen: Array, site: tuple[Array, ...]) -> tuple[Array, tuple[Array, Array]]:
+    def onward(seen: Array, site: Any) -> tuple[Array, Any]:
         after = through(seen, site).sum(axis=(0, 1))
         return after / (top := jnp.abs(after).max()), (seen, jnp.log(top))
 

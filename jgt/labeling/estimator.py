@@ -1,6 +1,5 @@
 """Transduction as a scikit-learn classifier."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -63,12 +62,6 @@ class GraphTransducer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         y = column_or_1d(np.asarray(y, object) if _has_gaps(y) else y, warn=True)
         known = np.array([not _is_blank(label) for label in y.tolist()], bool)
         given = np.array(y[known].tolist()) if y.dtype == object else y[known]
-        if y.dtype.kind in "if" and set(y.tolist()) == {-1, 1}:
-            # scikit-learn requires this of a classifier, and one class could teach nothing.
-            warnings.warn(
-                "y holds only -1 and 1, so -1 is a class and not unlabelled", stacklevel=2
-            )
-            known, given = np.ones(len(y), bool), y
         assert_all_finite(given, input_name="y")
         check_classification_targets(given)
         self.classes_, numbers = np.unique(given, return_inverse=True)
@@ -120,7 +113,7 @@ def _is_blank(label: Any) -> bool:
 
 
 def _dense(rows: Any) -> Any:
-    return rows.toarray() if scipy.sparse.issparse(rows) else rows
+    return rows.toarray() if hasattr(rows, "toarray") else rows
 
 
 def _normalised(votes: np.ndarray) -> np.ndarray:

@@ -111,7 +111,7 @@ class _Iterate(NamedTuple):
     residual: Array
     direction: Array
     norm: Array
-    count: Array
+    taken: Array
     touched: Array
     depth: Array
 
@@ -140,14 +140,14 @@ def _solve(
             direction = inverse * residual + ratio(norm, now.norm) * now.direction
             values = now.values + length * now.direction
             touched = (total(abs(values), 1) > 0).sum()
-            depth = jnp.where(touched > now.touched, now.count + 1, now.depth)
-            return _Iterate(values, residual, direction, norm, now.count + 1, touched, depth)
+            depth = jnp.where(touched > now.touched, now.taken + 1, now.depth)
+            return _Iterate(values, residual, direction, norm, now.taken + 1, touched, depth)
 
         def unfinished(now: _Iterate) -> Array:
             # A rough solve must still cross the graph and come back.
-            early = now.count < jnp.maximum(2 * now.depth, _FEWEST)
+            early = now.taken < jnp.maximum(2 * now.depth, _FEWEST)
             wanted = floor if tol is None else jnp.where(early, floor, tol**2)
-            return (now.norm > wanted * first).any() & (now.count < 10 * len(sources) + 100)
+            return (now.norm > wanted * first).any() & (now.taken < 10 * len(sources) + 100)
 
         zero, zeros = jnp.zeros((), int), jnp.zeros_like(sources)
         start = _Iterate(zeros, sources, inverse * sources, first, zero, zero, zero)

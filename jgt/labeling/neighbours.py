@@ -63,7 +63,7 @@ def knn_graph(
             graph = Neighbours(first[found.points[place]], found.squares[place]).weights(n)
         later = np.flatnonzero(copy_of != np.arange(n))
         ties = scipy.sparse.csr_array((np.ones(len(later)), (later, copy_of[later])), (n, n))
-        graph += ties + ties.T
+        graph = graph + ties + ties.T
     return scipy.sparse.csr_array((graph + graph.T) / 2 if symmetric else graph)
 
 
@@ -95,8 +95,8 @@ def nearest(points: Any, queries: Any, k: int) -> Neighbours:
         from scipy.spatial import KDTree
 
         ranks = np.arange(k) + 1 + own
-        distances, found = KDTree(points).query(queries, ranks, workers=-1)
-        return Neighbours(found, distances**2)
+        distances, near = KDTree(points).query(queries, ranks, workers=-1)
+        return Neighbours(np.asarray(near), np.square(distances))
     # float32 only shortlists, among points moved to their mean. The distances are then exact.
     left, right = (queries, points) if sparse else _centred(queries, points)
     halves, n = _squares(right) / 2, points.shape[0]
@@ -147,7 +147,7 @@ def _largest(scores: np.ndarray, count: int) -> np.ndarray:
 
 def _copies(points: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The first of each set of equal points; each point's first; and its place among the firsts."""
-    if scipy.sparse.issparse(points):
+    if isinstance(points, scipy.sparse.csr_array):
         points.sum_duplicates()
         points.eliminate_zeros()
         pairs = np.rec.fromarrays([points.indices, points.data])
@@ -162,6 +162,6 @@ def _copies(points: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _squares(rows: Any) -> np.ndarray:
-    if scipy.sparse.issparse(rows):
+    if isinstance(rows, scipy.sparse.csr_array):
         return np.asarray(rows.multiply(rows).sum(axis=1))
     return np.asarray(np.einsum("ij,ij->i", rows, rows))

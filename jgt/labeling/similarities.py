@@ -80,7 +80,7 @@ class _Dense(Similarities):
 
     def is_regular(self) -> Array:
         even = jnp.abs(self.matrix - self.matrix.T) <= 1e-5 * jnp.abs(self.matrix)
-        return (even & (self.matrix >= 0)).all()
+        return jnp.all(even & (self.matrix >= 0))
 
     def heard(self) -> Array:
         return jnp.abs(self.matrix).sum(axis=0)[:, None]
@@ -144,9 +144,8 @@ class _Sparse(Similarities):
         weights, *ends = (
             np.concatenate([np.ravel(x) for x in xs]) for xs in (self.weights, rows, self.others)
         )
-        matrix = scipy.sparse.csr_array(
-            (weights.astype(float), tuple(ends)), (len(self.seats),) * 2
-        )
+        entries: Any = weights.astype(float), tuple(ends)
+        matrix = scipy.sparse.csr_array(entries, (len(self.seats), len(self.seats)))
         matrix.eliminate_zeros()
         return matrix
 
@@ -226,5 +225,5 @@ def _tabled(rows: Any, columns: Any, weights: Any, n: int, regular: bool | None)
     seats, nodes, slots = pools(rows, n)
     others = np.append(seats[columns], np.int32(0))
     padded = (jnp if is_traced(weights) else np).pad(weights, (0, 1))
-    tables = ([values[table] for table in slots] for values in (others, padded))
-    return _Sparse(seats, nodes, regular, *tables, regular is not False)
+    near, heard = ([values[table] for table in slots] for values in (others, padded))
+    return _Sparse(seats, nodes, regular, near, heard, regular is not False)

@@ -9,6 +9,7 @@ import numpy as np
 from jgt.api.gradients import mean_score
 from jgt.api.marginals import solve
 from jgt.api.solvers import require_model
+from jgt.batching import floats_of
 from jgt.engine.driver import AnySolver
 from jgt.engine.lanes import add_lane
 from jgt.engine.solution import Solution
@@ -124,20 +125,15 @@ def _summed(piece: Any, game: Game, arrays: Any) -> jax.Array:
         return jnp.asarray(jax.lax.map(lambda mine: piece(game, *mine), arrays).sum())
 
     @total.defjvp
-    def change(primals: Any, tangents: Any) -> tuple[jax.Array, jax.Array]:
-        leaves, structure = jax.tree.flatten(primals[0])
-        moving = [i for i, leaf in enumerate(leaves) if jnp.issubdtype(leaf.dtype, jnp.floating)]
-
-        def of_numbers(numbers: list[jax.Array], mine: Any) -> Any:
-            whole = dict(enumerate(leaves)) | dict(zip(moving, numbers, strict=True))
-            return piece(structure.unflatten(whole.values()), *mine)
+    def change(primals: Any, tangents: Any) -> Any:
+        numbers, rebuilt = floats_of(primals[0])
 
         def add(sums: list[jax.Array], mine: Any) -> tuple[list[jax.Array], jax.Array]:
-            value, slopes = jax.value_and_grad(of_numbers)([leaves[i] for i in moving], mine)
+            value, slopes = jax.value_and_grad(lambda x: piece(rebuilt(x), *mine))(numbers)
             return list(map(jnp.add, sums, slopes)), value
 
-        sums, values = jax.lax.scan(add, [jnp.zeros_like(leaves[i]) for i in moving], primals[1])
-        changes = [jax.tree.leaves(tangents[0])[i] for i in moving]
-        return values.sum(), sum((a * b).sum() for a, b in zip(sums, changes, strict=True))
+        sums, values = jax.lax.scan(add, list(map(jnp.zeros_like, numbers)), primals[1])
+        pairs = zip(sums, floats_of(tangents[0])[0], strict=True)
+        return values.sum(), sum((slope * move).sum() for slope, move in pairs)
 
     return jnp.asarray(total(game, arrays))

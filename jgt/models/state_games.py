@@ -75,7 +75,7 @@ class StateGame(Game):
         shared = jax.tree.map(
             lambda x: x if jnp.issubdtype(x.dtype, jnp.integer) else x[..., 0], self.field
         )
-        return jax.vmap(shared.softened().score, -1)(states)
+        return jnp.asarray(jax.vmap(shared.softened().score, -1)(states))
 
     def potential(self, nodes: jax.Array) -> jax.Array | None:
         return None if self.field.owned else self.field.expected_score(nodes)

@@ -68,7 +68,7 @@ class SuccinctGame(abc.ABC):
     def payoffs(self, play: Any) -> jax.Array:
         """(n, k), what each action earns against the others' (n,) actions or (n, k) strategies."""
         if self.batch_shape:
-            return jax.vmap(lambda game: game.payoffs(play))(self)
+            return jax.vmap(SuccinctGame.payoffs, (0, None))(self, play)
         payoffs: jax.Array = _payoffs(self.form(), strategies_of(play, self.sizes))
         return payoffs
 

@@ -1,6 +1,7 @@
 """The bridge: a model is a potential game, and a potential game is a model."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,7 @@ def induced_game(model: Model) -> Hypermatrix:
     least, most = field.payoff_range()
     penalty = 40 + (most - least) + 2 * abs(field.best_case()).max(axis=0)
     unaries = finite(field.unaries) + ~field.allowed * (least - penalty)[:, None]
-    groups = [(np.arange(len(sizes))[:, None], unaries)]
+    groups: list[Any] = [(np.arange(len(sizes))[:, None], unaries)]
     for scopes, group in zip(model.cliques.scopes, field.groups, strict=True):
         for place in group.axes:
             order = [place, *group.axes[:place], *group.axes[place + 1 :]]

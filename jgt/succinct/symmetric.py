@@ -95,7 +95,7 @@ class Symmetric(SuccinctGame):
 
     def _fill(self, table: np.ndarray) -> None:
         (n, k), values = self.shape, np.asarray(self.values)
-        actions = np.indices(table.shape[1:], sparse=True)
+        actions: Any = np.indices(table.shape[1:], sparse=True)
         own = [np.eye(k, dtype=np.int16)[action] for action in actions]
         total = sum(own)
         for player in range(n):
@@ -116,7 +116,7 @@ def symmetric(players: int, payoffs: Any, actions: int | None = None) -> Symmetr
     players = whole_number("players", players, least=1)
     if callable(payoffs) and actions is None:
         raise ValueError("a function for payoffs needs the number of actions: actions=...")
-    given = None if callable(payoffs) else finite_array("payoffs", payoffs)
+    given: Any = None if callable(payoffs) else finite_array("payoffs", payoffs)
     k = whole_number("actions", actions or np.shape(given)[-1:][0], least=1)
     if (rows := math.comb(players + k - 2, k - 1)) * max(players, k * k) > _MOST_NUMBERS:
         raise ValueError(

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -162,17 +163,18 @@ def test_compare(run, tmp_path):
     assert (tmp_path / "compare.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_as_a_process(data):
-    command = [
-        sys.executable,
-        "-m",
-        "jgt",
-        "solve",
-        data / "uai/marginals/Grids_12.uai",
-        "--task",
-        "PR",
-    ]
-    assert (
-        subprocess.run(command, capture_output=True, text=True, check=True).stdout
-        == "PR\n303.085957\n"
-    )
+def test_as_a_process_it_keeps_its_programs(tmp_path):
+    (path := tmp_path / "pair.uai").write_text(PAIR)
+    line, cached = [sys.executable, "-m", "jgt", "solve", path], {"XDG_CACHE_HOME": str(tmp_path)}
+    for _ in range(2):
+        done = subprocess.run(line, capture_output=True, text=True, env=os.environ | cached)
+        assert (done.stdout, done.stderr) == (
+            "MAR\n2 2 0.4 0.6 2 0.3 0.7\n",
+            "jgt: the answer is exact\n",
+        )
+    assert any((tmp_path / "jgt" / "programs").iterdir())
+
+
+def test_help_needs_no_jax():
+    code = "import sys; sys.modules['jax'] = None; from jgt.cli.main import main; main(['--help'])"
+    assert "equilibrium" in subprocess.check_output([sys.executable, "-c", code], text=True)
