@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import jgt
-from tests.oracles import KEY, MAXIMISERS, enumerate_model
+from tests.oracles import DISTINCT, KEY, MAXIMISERS, enumerate_model
 
 pytestmark = pytest.mark.optimised
 CHAIN = [(0, 1), (1, 2)]
@@ -37,7 +37,7 @@ def test_forests(case, solver):
     assert_allclose(solution.log_z, log_z, rtol=1e-6)
 
 
-@pytest.mark.parametrize("solver", jgt.SOLVERS)
+@pytest.mark.parametrize("solver", DISTINCT)
 def test_players_without_edges_or_payoffs(solver):
     solution = jgt.solve(FORESTS["no edges"][0], solver, key=KEY, steps=4000)
     assert solution.edge_marginals.shape == (0, 2, 2)

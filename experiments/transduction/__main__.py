@@ -42,7 +42,7 @@ def study(options: argparse.Namespace) -> None:
         raise ValueError("name some .npz files, or the folder of the standard ones with --data")
     names = ["webkb_cornell"] if options.quick else STANDARD.split()
     files = options.files or [options.data / f"{name}.npz" for name in names]
-    counts, splits = ((1, 5), 2) if options.quick else ((1, 2, 5, 10, 20), 20)
+    counts, splits = ((1, 5), 2) if options.quick else ((1, 2, 5, 10, 20), 10)
     datasets = {path.stem: load(path) for path in files}
     found = {name: errors_on(data, counts, splits) for name, data in datasets.items()}
 

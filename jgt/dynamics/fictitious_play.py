@@ -10,16 +10,16 @@ from jgt.dynamics.rule import MixedState, NashRule
 from jgt.dynamics.turns import Turn
 from jgt.frozen import pytree
 from jgt.games.game import Game
-from jgt.games.simplex import best_action
+from jgt.games.simplex import max_actions, prepend, sum_actions
 
 
 @pytree
 class FictitiousPlay(NashRule):
     """`fictitious_play`: all at once, players take a best response to the others' average play.
 
-    The marginals are those averages, in which the start counts as one round. They tend to a Nash
-    equilibrium in two-player zero-sum games (Robinson, 1951) and in potential games (Monderer and
-    Shapley, 1996).
+    Ties are shared evenly. The marginals are those averages, in which the start counts as one
+    round. They tend to a Nash equilibrium in two-player zero-sum games (Robinson, 1951) and in
+    potential games (Monderer and Shapley, 1996).
 
     >>> import jgt
     >>> pennies = jgt.normal_form([[[3, 0], [0, 1]], [[-3, 0], [0, -1]]])
@@ -34,7 +34,9 @@ class FictitiousPlay(NashRule):
         return "fictitious_play"
 
     def response(self, turn: Turn) -> jax.Array:
-        return best_action(turn.payoffs.advantages)
+        payoffs = prepend(jnp.zeros_like(turn.payoffs.baseline), turn.payoffs.advantages)
+        best = (payoffs == max_actions(payoffs)).astype(payoffs.dtype)
+        return best[1:] / sum_actions(best)
 
     def respond(self, turn: Turn, memory: None) -> tuple[jax.Array, None]:
         return turn.own + (self.response(turn) - turn.own) * (turn.share / (1 + turn.share)), None

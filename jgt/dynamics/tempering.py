@@ -17,6 +17,7 @@ from jgt.engine.noise import START, Noise, draw_noise, key_at, stream
 from jgt.engine.solution import Estimate, Status
 from jgt.engine.solver import Info, Solver
 from jgt.frozen import pytree, static
+from jgt.games.arithmetic import finite
 from jgt.games.game import Game
 from jgt.games.simplex import draw, logit_response
 from jgt.graph.layout import add_at, look_up
@@ -193,7 +194,7 @@ class Tempering(Solver[Game, Replicas]):
         tally = self._tallied(
             add_lane(model, 0), state, jnp.maximum(state.recent[1].steps, state.step == 0)
         )
-        joints = [counts.sum(axis=-1) / tally.rounds.sum() for counts in tally.joints]
+        joints = [counts.sum(axis=-1) / tally.rounds.sum().astype(float) for counts in tally.joints]
         epochs = _with_recent(state)
         ratios = jax.vmap(ladder.Crossings.log_ratio)(epochs.crossings)
         weights = epochs.steps / jnp.maximum(epochs.steps.sum(), 1)
@@ -215,7 +216,7 @@ class Tempering(Solver[Game, Replicas]):
             return draw(turn.logit_response(rationality), uniforms).astype(jnp.uint32)
 
         actions = play(game, state.actions, state.step, _ROUNDS, lambda held: held == 1, move)
-        scores, gain = game.scores(actions == 1), game.mirror_gain(actions == 1)
+        scores, gain = finite(game.scores(actions == 1)), game.mirror_gain(actions == 1)
         if gain is not None:
             flips = logs[0] < jax.nn.log_sigmoid(rationality * gain)
             actions, scores = actions ^ flips, scores + flips * gain

@@ -89,9 +89,8 @@ def polish(payoffs: Payoffs, strategies: Array) -> Array:
         # In a degenerate game the solutions are not isolated, and the ridge picks the nearest.
         slope = jax.jacfwd(equations)(chances).reshape(chances.size, -1)
         normal = slope.T @ slope + 1e-13 * jnp.eye(chances.size)
-        return chances - jnp.linalg.solve(normal, slope.T @ equations(chances)).reshape(
-            chances.shape
-        )
+        move: Array = jnp.linalg.solve(normal, slope.T @ equations(chances))
+        return chances - move.reshape(chances.shape)
 
     polished: Array = jax.lax.fori_loop(0, 3, step, strategies * support)
     return jnp.where(support, jnp.maximum(polished, 0), 0)

@@ -151,12 +151,14 @@ class Coalitions(_CoalitionSolver):
 
     def read(self, model: Teams, state: Chains) -> Estimate:
         field, (counts, joints) = model.field, state.kept
-        chains = counts / (rounds := counts[0, 0].sum())
+        chains = counts / (rounds := counts[0, 0].sum().astype(float))
         error = mean_error(chains.var(axis=0, ddof=1) / self.count)
         lost = jax.vmap(field.score)(state.states) == -jnp.inf
         apart = lost.any() | disagree(chains, rounds)
         doubt = jnp.where(lost.all(), Status.INFEASIBLE, Status.RUNS_DISAGREE * apart)
-        marginals = field.report(chains.mean(axis=0), [x.mean(axis=0) / rounds for x in joints])
+        marginals = field.report(
+            chains.mean(axis=0), [x.mean(axis=0, dtype=float) / rounds for x in joints]
+        )
         return Estimate(*marginals, error=error, doubt=doubt)
 
 

@@ -1,5 +1,6 @@
 """Transduction as a scikit-learn classifier."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -62,6 +63,10 @@ class GraphTransducer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         y = column_or_1d(np.asarray(y, object) if _has_gaps(y) else y, warn=True)
         known = np.array([not _is_blank(label) for label in y.tolist()], bool)
         given = np.array(y[known].tolist()) if y.dtype == object else y[known]
+        if y.dtype.kind in "if" and set(y.tolist()) == {-1, 1}:
+            # scikit-learn requires this of a classifier, and one class could teach nothing.
+            warnings.warn("y has only -1 and 1, so -1 is a class, not unlabelled", stacklevel=2)
+            known, given = np.ones(len(y), bool), y
         assert_all_finite(given, input_name="y")
         check_classification_targets(given)
         self.classes_, numbers = np.unique(given, return_inverse=True)

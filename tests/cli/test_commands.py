@@ -93,7 +93,8 @@ def test_impossible_evidence(run, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("steps", "ending"), [(1, "do not rely on the answer"), (9999, "a mean marginal error of 0.00")]
+    ("steps", "ending"),
+    [(1, "do not rely on the answer"), (9999, "estimates a mean marginal error")],
 )
 def test_a_wide_model_says_what_ran(run, tmp_path, steps, ending):
     pairs = np.stack(np.triu_indices(40, 1), axis=1)
@@ -105,6 +106,7 @@ def test_a_wide_model_says_what_ran(run, tmp_path, steps, ending):
     assert (code, marginals(output).shape) == (0, (40, 2))
     assert "too wide for exact inference, so using tempering" in words
     assert ending in words
+    assert ("do not rely" in words) == (steps == 1)
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,7 @@ def test_gradients_against_finite_differences(name, scale):
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("gs", "no gradient"), ("fp_ce", "no gradient"), ("bp", "tol=0")]
+    ("name", "message"), [("gs", "no gradient"), ("fp_ce", "no gradient"), ("omw", "tol=0")]
 )
 def test_a_missing_gradient_is_never_zero_in_silence(name, message):
     with pytest.raises(TypeError, match=message):
