@@ -97,7 +97,7 @@ def test_too_wide():
     model = jgt.ising_from_matrix(1 - np.eye(45))
     with pytest.raises(jgt.TooWideError, match=r"width 44 .* 5\.6e\+14 bytes.* bp or gs"):
         jgt.solve(model, "exact")
-    assert jgt.solve(model).solver == "bp"
+    assert jgt.solve(model, steps=1).solver == "tempering"
 
 
 def ring_and_hub(size):

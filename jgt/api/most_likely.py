@@ -1,6 +1,7 @@
 """`most_likely`: the assignment of highest score."""
 
 import functools
+import time
 from typing import Any
 
 import jax
@@ -22,6 +23,8 @@ from jgt.models.model import Model
 _SLOWER = 3
 # The seconds that it takes to plan and compile coalitions.
 _PLANNING = 4
+# The fewest steps of annealing under a budget of time.
+_FEWEST = 200
 
 
 @pytree
@@ -115,12 +118,12 @@ def _annealed(
     """A short run gives the pace, and the cooling is then stretched over a share of the time."""
     run = functools.partial(solve, model, anneal, steps=2**29)
     state = run(key=key, start=start, seconds=0).state
-    began = clock.left()
-    trial = run(state=state, seconds=min(0.5, began / 20))
-    pace = (began - clock.left()) / max(int(trial.steps) - 1, 1)
-    rounds = int(min(max(share * clock.left() / pace, 100), 2**29))
+    began, trial = time.monotonic(), run(state=state, seconds=min(0.5, clock.left() / 20))
+    pace = (time.monotonic() - began) / max(int(trial.steps) - 1, 1)
+    rounds = int(min(max(share * clock.left() / pace, _FEWEST), 2**29))
     state = trial.state._replace(schedule=(*state.schedule[:2], trial.steps + rounds))
-    return run(state=state, seconds=share * clock.left())
+    # However late it is, the chains get a moment to cool.
+    return run(state=state, steps=rounds, seconds=max(share * clock.left(), 0.5))
 
 
 @jax.jit
