@@ -42,7 +42,7 @@ def study(options: argparse.Namespace) -> None:
         raise ValueError("name some .npz files, or the folder of the standard ones with --data")
     names = ["webkb_cornell"] if options.quick else STANDARD.split()
     files = options.files or [options.data / f"{name}.npz" for name in names]
-    counts, splits = ((1, 5), 2) if options.quick else ((1, 2, 5, 10, 20), 10)
+    counts, splits = ((1, 5), 2) if options.quick else ((1, 2, 5, 10, 20), options.splits)
     datasets = {path.stem: load(path) for path in files}
     found = {name: errors_on(data, counts, splits) for name, data in datasets.items()}
 
@@ -75,6 +75,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser = parser_for(__doc__, "transduction")
     parser.add_argument("files", type=Path, nargs="*", help=".npz files with y, and X or edges")
     parser.add_argument("--data", type=Path, help="the folder of the standard files")
+    parser.add_argument("--splits", type=int, default=20, help="of each count (default: 20)")
     run(parser, study, arguments)
 
 

@@ -14,6 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from jgt.graph.structure import classes
 from jgt.labeling.linear import from_scores
 from jgt.labeling.problem import Outcome, Problem, ratio, root
+from jgt.labeling.similarities import Similarities
 
 _DENSE = 2500
 
@@ -26,8 +27,10 @@ class Spectra(NamedTuple):
     solved: Any
 
 
-def spectra(matrix: scipy.sparse.csr_array, count: int) -> Spectra:
+@functools.lru_cache(maxsize=1)
+def spectra(graph: Similarities, count: int) -> Spectra:
     """Components are kept apart, since a stray one would take the smoothest vectors for itself."""
+    matrix = graph.to_scipy()
     component, vectors = connected_components(matrix)[1], np.zeros((matrix.shape[0], count))
     # In a smaller one, an unlabelled node is reached by one class at most.
     large = [nodes for nodes in classes(component[:, None]) if len(nodes) > 2]

@@ -109,7 +109,7 @@ def transduce(
         if is_traced([graph]):
             raise ValueError("sgt finds eigenvectors with scipy, so its graph cannot be traced")
         count = whole_number("vectors", options.get("vectors", 80), least=1)
-        options["vectors"] = spectral.spectra(graph.to_scipy(), count)
+        options["vectors"] = spectral.spectra(graph, count)
     found: Transduction = _run(graph, numbers, names, options, method=method, steps=steps)
     return found
 
