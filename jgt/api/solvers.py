@@ -29,6 +29,7 @@ from jgt.inference.max_product import MaxProduct
 from jgt.inference.split_variables import SplitVariables
 from jgt.inference.tree_play import TreePlay
 from jgt.models.model import Model
+from jgt.succinct.game import SuccinctGame
 
 SOLVERS: dict[str, AnySolver] = {
     solver.name: solver
@@ -78,9 +79,10 @@ def choose(model: Any, solver: AnySolver | str | None) -> AnySolver:
             f"{chosen.name} needs a model, not a game; use a learning rule, nash or correlated"
         )
     # Rules need two actions, and a model with only one assignment needs no rule.
-    if model.shape[1] == 1 and not is_model:
+    trivial = isinstance(model, Model | SuccinctGame) and model.shape[1] == 1
+    if trivial and not is_model:
         raise ValueError("no player has a choice, so there is nothing to learn")
-    return Exact() if model.shape[1] == 1 and not isinstance(chosen, Exact) else chosen
+    return Exact() if trivial and not isinstance(chosen, Exact) else chosen
 
 
 def named(solver: AnySolver | str) -> AnySolver:

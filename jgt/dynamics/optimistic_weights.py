@@ -9,14 +9,14 @@ from jgt.checks import check_interval
 from jgt.dynamics.rule import NashRule
 from jgt.dynamics.turns import Turn
 from jgt.frozen import pytree
-from jgt.games.simplex import logit_response, logits_of
+from jgt.games.simplex import logits_of, max_actions, prepend, sum_actions
 
 
 class Forecast(NamedTuple):
-    """The (k - 1, N) log weights, and the gains that they count twice."""
+    """The (k, N) log weights, with 0 for the largest, and the losses that they count twice."""
 
     logits: jax.Array
-    gains: jax.Array
+    losses: jax.Array
 
 
 @pytree
@@ -46,9 +46,12 @@ class OptimisticWeights(NashRule):
         return "omw"
 
     def remember(self, strategies: jax.Array) -> Forecast:
-        return Forecast(logits_of(strategies), jnp.zeros_like(strategies))
+        logits = prepend(jnp.zeros_like(strategies[0]), logits_of(strategies))
+        return Forecast(logits, jnp.zeros_like(logits))
 
     def respond(self, turn: Turn, memory: Forecast) -> tuple[jax.Array, Forecast]:
-        first, rest = turn.losses()
-        logits = memory.logits + self.step_size * (2 * (first - rest) - memory.gains)
-        return logit_response(logits), Forecast(logits, first - rest)
+        losses = prepend(*turn.losses())
+        logits = memory.logits - self.step_size * (2 * losses - memory.losses)
+        # Relative to a dominated action 0 they would grow, and lose their digits.
+        logits -= max_actions(logits)
+        return jnp.exp(logits[1:]) / sum_actions(jnp.exp(logits)), Forecast(logits, losses)
