@@ -82,7 +82,9 @@ def study(options: argparse.Namespace) -> None:
     }
     steps = dict.fromkeys(_STEPS, 100) if options.quick else _STEPS
     runs = jgt.sweep(models, SOLVERS, key=jax.random.key(0), steps=steps, folder=folder / "runs")
-    near_exact = jgt.sweep(models, "boundary_mps", key=jax.random.key(0), folder=folder / "truth")
+    near_exact = jgt.sweep(
+        models, jgt.BoundaryMPS(8), key=jax.random.key(0), folder=folder / "truth"
+    )
     runs.to_csv(folder / "runs.csv", truth="gs")
 
     def by_case(errors: dict[str, np.ndarray]) -> dict[str, dict[str, np.ndarray]]:
