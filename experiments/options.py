@@ -33,4 +33,8 @@ def run(
 def markdown(rows: Sequence[Sequence[str]]) -> str:
     """A table whose first row is its header."""
     lines = rows[0], ["---"] * len(rows[0]), *rows[1:]
-    return "".join(f"| {' | '.join(row)} |\n" for row in lines)
+    return "".join(map(table_row, lines))
+
+
+def table_row(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(cells)} |\n"

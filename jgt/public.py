@@ -32,12 +32,14 @@ from jgt.games.game import Game, Payoffs
 from jgt.games.simplex import logit_response
 from jgt.graph.forests import maximum_spanning_tree
 from jgt.graph.graph import Graph, grid_edges
+from jgt.inference.beam_search import BeamSearch
 from jgt.inference.belief_propagation import BeliefPropagation, TreeReweighted
 from jgt.inference.boundary_mps import BoundaryMPS
 from jgt.inference.coalitions import CoalitionResponse, Coalitions
 from jgt.inference.exact import Exact, TooWideError
 from jgt.inference.max_product import MaxProduct
-from jgt.inference.split_variables import SplitVariables
+from jgt.inference.mini_buckets import MiniBuckets
+from jgt.inference.recombination import Recombination
 from jgt.inference.tree_map import map_on_tree
 from jgt.inference.tree_play import TreePlay
 from jgt.io.archive import load, save
@@ -73,6 +75,7 @@ __all__ = [
     "SOLVERS",
     "Anneal",
     "Baseline",
+    "BeamSearch",
     "BeliefPropagation",
     "Best",
     "BestResponse",
@@ -98,6 +101,7 @@ __all__ = [
     "Labels",
     "MaxProduct",
     "MeanField",
+    "MiniBuckets",
     "MixedRule",
     "Model",
     "MultiplicativeWeights",
@@ -107,6 +111,7 @@ __all__ = [
     "Payoffs",
     "Potts",
     "PredictiveRegretMatching",
+    "Recombination",
     "RegretMatching",
     "Replicator",
     "Result",
@@ -115,7 +120,6 @@ __all__ = [
     "SmoothFictitiousPlay",
     "Solution",
     "Solver",
-    "SplitVariables",
     "Status",
     "SuccinctGame",
     "SwapRegret",

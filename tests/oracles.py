@@ -11,7 +11,14 @@ from scipy.special import logsumexp
 import jgt
 
 KEY = jax.random.key(0)
-MAXIMISERS = {"best_response", "max_product", "anneal", "coalition_response"}
+MAXIMISERS = {
+    "best_response",
+    "max_product",
+    "anneal",
+    "recombine",
+    "beam_search",
+    "coalition_response",
+}
 FOR_GAMES = {"replicator", "fictitious_play", "smooth_fp", "omw", "prm", "gradient_play"}
 GRIDS_ONLY = {"boundary_mps"}
 # Each of these runs the code of another with other numbers.

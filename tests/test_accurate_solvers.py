@@ -9,7 +9,9 @@ from numpy.testing import assert_allclose
 
 import jgt
 from jgt.api.choice import for_marginals
+from jgt.games.simplex import complete, logit_response, restless_response
 from jgt.graph.grids import as_grid
+from jgt.inference.recombination import crossed
 from tests.oracles import KEY, enumerate_factors, enumerate_model, random_tables
 from tests.test_assignments import assert_drawn_from
 
@@ -75,13 +77,51 @@ def test_coalitions_sample_and_search():
     assert_allclose(best.value, truth.logs.max(), atol=1e-5)
 
 
-def test_split_variables_lie_between_bp_and_exact():
-    model, truth = loopy(0.05)
-    whole, thin = (jgt.solve(model, jgt.SplitVariables(width)) for width in (16, 5))
-    assert (whole.converged, thin.converged) == (True, False)
-    assert_allclose(whole.marginals, truth.marginals, atol=1e-6)
-    assert_allclose([whole.log_z, thin.log_z], truth.log_z, atol=0.1)
-    assert 0 < distance(thin, truth.marginals) < distance(jgt.solve(model, "bp"), truth.marginals)
+@pytest.mark.parametrize("k", [2, 4])
+def test_restless_play_keeps_the_logit_response_invariant(k):
+    logits = 3 * RANDOM.normal(size=(k - 1, 50))
+    chances = np.array(complete(logit_response(logits)))
+    lasts = np.eye(k, dtype=bool)[:, 1:, None].repeat(50, axis=2)
+    moves = np.array([complete(restless_response(logits, last)) for last in lasts])
+    assert_allclose(np.einsum("am,abm->bm", chances, moves), chances, atol=1e-6)
+    assert np.einsum("am,aam->", chances, moves) < (chances**2).sum()
+
+
+def test_mini_buckets_bound_log_z_and_their_particles_mend_it():
+    model, truth = loopy(0.1)
+    whole, thin = (jgt.solve(model, jgt.MiniBuckets(width, 0)) for width in (14, 3))
+    assert_allclose(whole.marginals, truth.marginals, atol=1e-5)
+    assert_allclose(whole.log_z, truth.log_z, atol=1e-4)
+    assert (thin.log_z_kind, thin.log_z > truth.log_z + 0.1) == ("upper bound", True)
+    found = jgt.solve(model, jgt.MiniBuckets(3), key=KEY)
+    assert found.converged
+    assert distance(found, truth.marginals) < 3 * found.error < distance(thin, truth.marginals)
+    assert_allclose(found.log_z, truth.log_z, atol=0.02)
+    assert_allclose(found.factor_marginals[-1], truth.marginal((0, 2, 4)), atol=0.01)
+
+
+def test_a_beam_that_holds_everything_is_exact_however_narrow_its_tables():
+    model, truth = loopy(0.1)
+    assert_allclose(jgt.most_likely(model, jgt.BeamSearch(2)).value, truth.logs.max(), atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_crossing_finds_the_best_mixture_of_whole_coalitions(seed):
+    random = np.random.default_rng(seed)
+    scopes = [(0, 1, 2), (2, 3), (3, 4, 5), (5, 6), (6, 7), (7, 8, 0)]
+    model = jgt.factor_graph([3] * 9, random_tables(random, [3] * 9, scopes, 0)[0])
+    coalitions = np.array([0, 1, 1, 0, 2, 2, 0, 3, 3])
+    first = random.integers(3, size=9)
+    second = (first + (coalitions > 0)) % 3
+    takes = np.array(list(itertools.product((False, True), repeat=4)))[:, coalitions]
+    best = model.score(np.where(takes, second, first)).max()
+    assert_allclose(model.score(jax.jit(crossed)(model.field(), first, second)), best, atol=1e-5)
+
+
+def test_recombination_finds_the_ground_state_of_a_glass():
+    model = jgt.random_grid(KEY, 12, "mixed", 4.0)
+    found = jgt.most_likely(model, jgt.Recombination(rounds=30), key=KEY, steps=20)
+    assert_allclose(found.value, jgt.most_likely(model, "exact").value, rtol=1e-6)
 
 
 @pytest.mark.parametrize(("shape", "k"), [((9, 11), 2), ((5, 4), 3)])
@@ -125,7 +165,7 @@ def test_what_is_no_open_grid():
         (lambda: jgt.ising_grid(12, 4.0), "exact"),
         (lambda: jgt.ising_grid(28, 4.0), "boundary_mps"),
         (lambda: jgt.ising(COMPLETE, 1.0, np.zeros(60)), "tempering"),
-        (lambda: jgt.potts(jgt.grid_edges(20, True), -np.inf, np.zeros((400, 4))), "split"),
+        (lambda: jgt.potts(jgt.grid_edges(20, True), -np.inf, np.zeros((400, 4))), "mini_buckets"),
         (lambda: jgt.ising_grid((40, 40, 40), 0.1), "bp"),
     ],
 )
@@ -139,4 +179,4 @@ def test_seconds_need_a_concrete_model():
     with pytest.raises(ValueError, match="outside jit"):
         jax.jit(lambda model: jgt.solve(model, seconds=1))(jgt.ising_grid(2, 1.0))
     best = jgt.most_likely(jgt.ising(COMPLETE, -1.0, np.zeros(60)), seconds=0.1)
-    assert (best.solver, best.assignment.sum()) == ("anneal", 30)
+    assert (best.solver, best.assignment.sum()) == ("recombine", 30)

@@ -4,12 +4,12 @@ import argparse
 
 import jax
 
-from experiments.benchmarks import accuracy, factors, games, labeling, learning, spins, sweeps
-from experiments.options import markdown
+from experiments.benchmarks import accuracy, factors, games, labeling, learning, spins, sweeps, wide
+from experiments.options import markdown, table_row
 
 SUITES = {
     suite.__name__: suite
-    for area in (spins, factors, sweeps, labeling, games, accuracy, learning)
+    for area in (spins, factors, sweeps, labeling, games, accuracy, learning, wide)
     for suite in area.SUITES
 }
 
@@ -22,7 +22,10 @@ def main() -> None:
     print(f"jax {jax.__version__} on {jax.devices()[0].device_kind}")
     for name in options.only:
         try:
-            print("\n" + markdown(list(SUITES[name](options.repeats))), end="", flush=True)
+            rows = SUITES[name](options.repeats)
+            print("\n" + markdown([next(rows)]), end="")
+            for row in rows:
+                print(table_row(row), end="", flush=True)
         except FileNotFoundError as error:
             print(f"\n{name} is skipped: {error}")
 

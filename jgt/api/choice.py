@@ -6,11 +6,14 @@ from jgt.checks import is_traced
 from jgt.dynamics.tempering import Tempering
 from jgt.engine.driver import AnySolver
 from jgt.graph.grids import as_grid
+from jgt.graph.layout import layout
+from jgt.inference.beam_search import BeamSearch
 from jgt.inference.belief_propagation import BeliefPropagation
 from jgt.inference.boundary_mps import BoundaryMPS
 from jgt.inference.coalitions import CoalitionResponse
 from jgt.inference.exact import Exact
-from jgt.inference.split_variables import SplitVariables
+from jgt.inference.mini_buckets import MiniBuckets
+from jgt.inference.recombination import Recombination
 from jgt.models.model import Model
 
 # The seconds that a solve may take if none are given.
@@ -25,8 +28,13 @@ _THIN_GRID, _FEW_STATES = 20, 8
 _FEWEST_STEPS = 8192
 # Hard constraints on more variables than this do not melt in time.
 _MELTABLE = 300
-# Planning in Python is quick up to this many links.
-_PLANNABLE = 50_000
+# Particles copy all variables whenever they are resampled, which is affordable for this many.
+_PLANNABLE, _SPARSE = 5000, 6
+# Elimination with maxima takes this many times as long as with sums.
+_MAXIMA = 3
+# A search reads this many neighbour slots, about a quarter of a second's worth, unless that would
+# be too few rounds. Starting a block of players costs as much as some hundred slots.
+_SEARCH, _FEWEST_ROUNDS, _BLOCK = 7e7, 3000, 512
 
 
 def for_marginals(model: Model, seconds: float | None) -> tuple[AnySolver, int | None]:
@@ -41,11 +49,11 @@ def for_marginals(model: Model, seconds: float | None) -> tuple[AnySolver, int |
         return exact, None
     if grid is not None:
         return compressed, None
-    if model.hard and n > _MELTABLE and len(graph.links) <= _PLANNABLE:
-        return SplitVariables(), None
+    if n > _MELTABLE and _suits_buckets(model):
+        return MiniBuckets(), None
     tempering, reads = Tempering(), max(len(model.cliques.members) / 4, n)
     lanes = tempering.rungs_for(n, k) * tempering.chains
-    step = 2 * lanes * reads * (_SPIN if model.is_spin_model else k * _STATE)
+    step = lanes * reads * (_SPIN if model.is_spin_model else k * _STATE)
     # With less time than it needs, it still beats BP on a frustrated model, and says how far.
     if _FEWEST_STEPS * step > 4 * max(seconds or 0, _PATIENCE):
         return BeliefPropagation(), None
@@ -62,7 +70,26 @@ def affordable_exact(model: Model, seconds: float | None, slowness: float = 1) -
     return exact if exact.fits(model) and exact.cost(model)[0] <= exact.work else None
 
 
-def finisher_for(model: Model) -> CoalitionResponse | None:
-    """Coalitions, where the graph is sparse enough for them to hold most of the variables."""
+def after_doubt(solver: AnySolver) -> AnySolver | None:
+    """What to try if an automatic choice has not converged, and there is time."""
+    return BoundaryMPS(2 * solver.bond) if isinstance(solver, BoundaryMPS) else None
+
+
+def for_assignment(model: Model, seconds: float | None) -> list[tuple[AnySolver, int | None]]:
+    """Solvers to run in turn, each from the last one's assignment; and their steps."""
+    if exact := affordable_exact(model, seconds, _MAXIMA):
+        return [(exact, None)]
+    if _suits_buckets(model):
+        return [(BeamSearch(12), None), (CoalitionResponse(width=10), None)]
+    stacks = layout(model.cliques.graph, sequential=True).stacks
+    cost = sum(stack.blocks * _BLOCK + stack.links.size for stack in stacks) * model.shape[1] / 2
+    rounds = max(_SEARCH / cost, _FEWEST_ROUNDS)
+    steps = max(int(rounds / _FEWEST_ROUNDS * 2) - 1, 1)
+    search = Recombination(rounds=rounds / steps / (1 + (steps - 1) / 16))
+    return [(search, steps if seconds is None else None)]
+
+
+def _suits_buckets(model: Model) -> bool:
+    """Whether it has hard zeros, and is sparse enough for thin tables to hold most of it."""
     (n, k), links = model.shape, len(model.cliques.graph.links)
-    return CoalitionResponse(width=10) if links <= min(4 * n, _PLANNABLE) and k <= 32 else None
+    return model.hard and k <= 32 and n <= _PLANNABLE and links <= _SPARSE * n

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jgt.api.choice import for_marginals
+from jgt.api.choice import after_doubt, for_marginals
 from jgt.api.gradients import with_gradient
 from jgt.api.solvers import choose, keys_for
 from jgt.checks import check_interval, index_array, is_traced, refuse_entries, whole_number
@@ -14,7 +14,6 @@ from jgt.engine.clock import Clock
 from jgt.engine.driver import AnySolver, run, run_until
 from jgt.engine.solution import Solution
 from jgt.engine.solver import DirectSolver
-from jgt.inference.boundary_mps import BoundaryMPS
 from jgt.models.model import Model
 from jgt.succinct.game import SuccinctGame
 
@@ -86,9 +85,9 @@ def solve(
     if clock and not isinstance(chosen, DirectSolver):
         return run_until(*given, steps=steps, clock=clock)
     solution: Solution = run(*given, steps=steps, record=record)
-    doubtful = automatic and isinstance(chosen, BoundaryMPS) and not is_traced([solution])
-    if doubtful and not solution.converged and (not clock or clock.left() > clock.seconds / 2):
-        return solve(model, BoundaryMPS(2 * chosen.bond))  # type: ignore[attr-defined]
+    again = automatic and not is_traced([solution]) and after_doubt(chosen)
+    if again and not solution.converged and (not clock or clock.left() > clock.seconds / 2):
+        return solve(model, again)
     return solution
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from jgt.api.choice import affordable_exact, finisher_for
+from jgt.api.choice import for_assignment
 from jgt.api.marginals import solve
 from jgt.api.solvers import choose, keys_for, require_model
 from jgt.dynamics.anneal import Anneal
@@ -19,10 +19,6 @@ from jgt.inference.exact import Exact, MaxElimination
 from jgt.models.field import Field
 from jgt.models.model import Model
 
-# Elimination with maxima takes this many times as long as with sums.
-_SLOWER = 3
-# The seconds that it takes to plan and compile coalitions.
-_PLANNING = 4
 # The fewest steps of annealing under a budget of time.
 _FEWEST = 200
 
@@ -59,10 +55,11 @@ def most_likely(
 ) -> Best:
     """A MAP assignment, or the best one found. It can be jitted and vmapped.
 
-    The solvers for this are "exact", "max_product", "anneal", "best_response" and
-    "coalition_response". None is "exact" where that is affordable. Otherwise it is "anneal", with
-    a fixed key if there is none, finished on a sparse model by "coalition_response". Any other
-    solver gives each variable's most probable state. The other arguments are those of `solve`.
+    The solvers for this are "exact", "recombine", "anneal", "beam_search", "coalition_response",
+    "max_product" and "best_response". Any other gives each variable's most probable state. None is
+    "exact" where that is affordable. Otherwise it is "recombine", or on a sparse model with hard
+    zeros "beam_search" and then "coalition_response", with a fixed key if there is none. The other
+    arguments are those of `solve`.
 
     >>> import jgt
     >>> best = most_likely(jgt.factor_graph([2, 2], [((0, 1), [[1, 5], [4, 4]])]))
@@ -71,59 +68,40 @@ def most_likely(
     """
     require_model(model, "most_likely")
     clock = None if seconds is None else Clock(seconds, [model, solver, key])
-    finisher = None
+    stages = [(solver, steps)]
     if solver is None:
-        solver, key = (
-            affordable_exact(model, seconds, _SLOWER),
-            jax.random.key(0) if key is None else key,
-        )
-        solver, finisher = (solver, None) if solver else (Anneal(), finisher_for(model))
-    chosen = choose(model, solver)
-    if type(chosen) is Exact:
-        chosen = MaxElimination(chosen.memory, chosen.work)
+        key = jax.random.key(0) if key is None else key
+        stages = [(x, own if steps is None else steps) for x, own in for_assignment(model, seconds)]
 
     def one(model: Model, key: jax.Array | None) -> Best:
-        if clock and isinstance(chosen, Anneal) and steps is None:
-            solution = _annealed(model, chosen, key, start, clock, 0.4 if finisher else 0.95)
-        else:
-            left = clock.left() if clock else None
-            solution = solve(model, chosen, key=key, steps=steps, seconds=left, start=start)
-        taken, name = solution.steps, solution.solver
-        if finisher and (not clock or clock.left() > _PLANNING):
-            solution = _finished(model, finisher, key, solution, clock)
-            taken, name = taken + solution.steps, f"{name} and {solution.solver}"
-        proves = chosen.proves_optimal(model)
-        return Best(
-            *_judge(model.field(), solution.marginals, solution.status, proves), taken, name
-        )  # type: ignore[call-arg]
+        states, taken, names = start, 0, []
+        for named, count in stages:
+            chosen = choose(model, named)
+            if type(chosen) is Exact:
+                chosen = MaxElimination(chosen.memory, chosen.work)
+            if clock and isinstance(chosen, Anneal) and count is None:
+                found = _annealed(model, chosen, key, states, clock)
+            else:
+                left = clock.left() if clock else None
+                found = solve(model, chosen, key=key, steps=count, seconds=left, start=states)
+            proves = chosen.proves_optimal(model)
+            states, *verdict = _judge(model.field(), found.marginals, found.status, proves)
+            taken, names = taken + found.steps, [*names, found.solver]
+        return Best(states, *verdict, taken, " and ".join(names))  # type: ignore[call-arg]
 
     return jax.vmap(one)(model, keys_for(model, key)) if model.batch_shape else one(model, key)
 
 
-def _finished(model: Model, finisher: AnySolver, key: Any, found: Solution, clock: Any) -> Solution:
-    """Annealing cannot pass hard zeros, so with them the coalitions start from BP's beliefs."""
-    model = jax.lax.stop_gradient(model)
-    beliefs = solve(model, "bp", steps=128) if model.hard else found
-    first, best = (
-        solve(model, finisher, key=key, start=jnp.nan_to_num(x.marginals).argmax(axis=1), steps=0)
-        for x in (beliefs, found)
-    )
-    state = first.state._replace(kept=best.state.kept)
-    return solve(model, finisher, state=state, seconds=clock.left() if clock else None)
-
-
-def _annealed(
-    model: Model, anneal: Anneal, key: Any, start: Any, clock: Clock, share: float
-) -> Solution:
-    """A short run gives the pace, and the cooling is then stretched over a share of the time."""
+def _annealed(model: Model, anneal: Anneal, key: Any, start: Any, clock: Clock) -> Solution:
+    """A short run gives the pace, and the cooling is then stretched over the time that is left."""
     run = functools.partial(solve, model, anneal, steps=2**29)
     state = run(key=key, start=start, seconds=0).state
     began, trial = time.monotonic(), run(state=state, seconds=min(0.5, clock.left() / 20))
     pace = (time.monotonic() - began) / max(int(trial.steps) - 1, 1)
-    rounds = int(min(max(share * clock.left() / pace, _FEWEST), 2**29))
-    state = trial.state._replace(schedule=(*state.schedule[:2], trial.steps + rounds))
+    rounds = int(min(max(0.95 * clock.left() / pace, _FEWEST), 2**29))
+    state = trial.state._replace(rounds=trial.steps + rounds)
     # However late it is, the chains get a moment to cool.
-    return run(state=state, steps=rounds, seconds=max(share * clock.left(), 0.5))
+    return run(state=state, steps=rounds, seconds=max(clock.left(), 0.5))
 
 
 @jax.jit

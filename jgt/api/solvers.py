@@ -21,12 +21,14 @@ from jgt.dynamics.swap_regret import SwapRegret
 from jgt.dynamics.tempering import Tempering
 from jgt.engine.driver import AnySolver
 from jgt.engine.solver import Solver
+from jgt.inference.beam_search import BeamSearch
 from jgt.inference.belief_propagation import BeliefPropagation, TreeReweighted
 from jgt.inference.boundary_mps import BoundaryMPS
 from jgt.inference.coalitions import CoalitionResponse, Coalitions
 from jgt.inference.exact import Exact
 from jgt.inference.max_product import MaxProduct
-from jgt.inference.split_variables import SplitVariables
+from jgt.inference.mini_buckets import MiniBuckets
+from jgt.inference.recombination import Recombination
 from jgt.inference.tree_play import TreePlay
 from jgt.models.model import Model
 from jgt.succinct.game import SuccinctGame
@@ -50,9 +52,11 @@ SOLVERS: dict[str, AnySolver] = {
         TreePlay("msne"),
         MaxProduct(),
         Anneal(),
+        Recombination(),
         Tempering(),
         BoundaryMPS(),
-        SplitVariables(),
+        MiniBuckets(),
+        BeamSearch(),
         Coalitions(),
         CoalitionResponse(),
         Replicator(),

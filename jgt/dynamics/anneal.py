@@ -1,5 +1,6 @@
 """Logit play whose rationality rises until it is best response: simulated annealing."""
 
+import itertools
 from typing import Any, ClassVar, NamedTuple
 
 import jax
@@ -16,22 +17,26 @@ from jgt.engine.solution import Estimate, Status
 from jgt.engine.solver import Info, Solver
 from jgt.frozen import pytree, static
 from jgt.games.game import Game
-from jgt.games.simplex import prepend
+from jgt.games.simplex import prepend, restless_response
+
+# The shares of the rounds at which the log rationality passes the knots of its schedule.
+_SHARES = 0.0, 0.04, 0.92, 1.0
 
 
 @pytree
 class Cooling(Gibbs):
-    """Logit play whose log rationality moves evenly from `first` to `last` in `rounds` rounds."""
+    """Restless logit play whose log rationality passes through four `knots` in `rounds` rounds."""
 
-    first: Any = 0.0
-    last: Any = 0.0
+    knots: Any = (0.0,) * 4
     rounds: Any = 1
 
     counts_cliques: ClassVar[bool] = False
 
     def respond(self, turn: Turn, memory: None) -> tuple[jax.Array, None]:
-        progress = jnp.minimum(turn.round / self.rounds, 1)
-        return turn.logit_response(jnp.exp(self.first + progress * (self.last - self.first))), None
+        progress, level = turn.round / self.rounds, self.knots[0]
+        for (begin, low), (end, high) in itertools.pairwise(zip(_SHARES, self.knots, strict=True)):
+            level += (high - low) * jnp.clip((progress - begin) / (end - begin), 0, 1)
+        return restless_response(turn.logits(jnp.exp(level)), turn.own), None
 
 
 class Annealing(NamedTuple):
@@ -39,13 +44,15 @@ class Annealing(NamedTuple):
 
     step: jax.Array
     chains: SampledState
-    schedule: tuple[jax.Array, jax.Array, jax.Array]
+    knots: tuple[jax.Array, ...]
+    rounds: jax.Array
 
 
 @pytree
 class Anneal(Solver[Game, Annealing]):
-    """`anneal`: `gs` with payoffs times a rationality that rises geometrically over the steps.
+    """`anneal`: `gs` with payoffs times a rationality that rises over the steps.
 
+    It rises geometrically, and slowest in the tenfold range in which typical players freeze.
     Each chain is finished by best response, and the one-hot marginals hold the best assignment
     (Kirkpatrick, Gelatt and Vecchi, 1983). A resumed run stays at the last rationality.
 
@@ -92,26 +99,32 @@ class Anneal(Solver[Game, Annealing]):
         start: jax.Array | None = None,
     ) -> Annealing:
         chains = Cooling(chains=self.chains).init(model, self.required(key), start=start)
-        given = zip(
-            (self.first, self.last), rationalities(model, chains.actions[..., 0]), strict=True
-        )
-        first, last = (jnp.log(found if x is None else x).astype(found.dtype) for x, found in given)
+        first, *middle, last = rationalities(model, chains.actions[..., 0])
+        first, last = (x if y is None else y for x, y in ((first, self.first), (last, self.last)))
+        knots = first, *(jnp.clip(x, first, last) for x in middle), last
         rounds = jnp.int32(max(self.default_steps if steps is None else steps, 1))
-        return Annealing(chains.step, chains, (first, last, rounds))
+        logs = tuple(jnp.log(jnp.asarray(x, model.floor.dtype)) for x in knots)
+        return Annealing(chains.step, chains, logs, rounds)
 
     def step(self, model: Game, state: Annealing) -> tuple[Annealing, Info]:
         return self.advance(model, state, 1)
 
     def advance(self, model: Game, state: Annealing, count: Any) -> tuple[Annealing, Info]:
-        chains, info = Cooling(0, self.chains, *state.schedule).advance(model, state.chains, count)
-        return Annealing(chains.step, chains, state.schedule), info
+        cooling = Cooling(0, self.chains, state.knots, state.rounds)
+        chains, info = cooling.advance(model, state.chains, count)
+        return state._replace(step=chains.step, chains=chains), info
 
-    def read(self, model: Game, state: Annealing) -> Estimate:
+    def finished(self, model: Game, state: Annealing) -> jax.Array:
+        """The chains' one-hot assignments (chains, n, k), once no player wants to move."""
+
         def finish(actions: jax.Array) -> jax.Array:
             start = MixedState(jnp.zeros((), jnp.int32), actions, None)
             return model.unseat(settle(BestResponse(), model, start).strategies)
 
-        nodes = jax.vmap(finish, -1)(state.chains.actions)
+        return jax.vmap(finish, -1)(state.chains.actions)
+
+    def read(self, model: Game, state: Annealing) -> Estimate:
+        nodes = self.finished(model, state)
         scores = jax.vmap(model.potential)(nodes)
         if scores is None:
             return Estimate(*model.report(nodes[0]))
@@ -119,10 +132,10 @@ class Anneal(Solver[Game, Annealing]):
         return Estimate(*model.report(nodes[scores.argmax()]), doubt=doubt)
 
 
-def rationalities(game: Game, actions: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """One at which play is nearly random, and one at which small losses are all but never taken.
+def rationalities(game: Game, actions: jax.Array) -> tuple[jax.Array, ...]:
+    """Where play is nearly random, begins to freeze, has frozen, and avoids even small losses.
 
-    Both come from what players lose by not taking their best action, against these actions.
+    All come from what players lose by not taking their best action, against these actions.
     """
     baseline, advantages = game.payoffs(actions)
     payoffs = prepend(jnp.zeros_like(baseline), advantages)
@@ -136,4 +149,4 @@ def rationalities(game: Game, actions: jax.Array) -> tuple[jax.Array, jax.Array]
     small, large = (
         jnp.where(counts.any(), x, jnp.where(fallback > 0, fallback, 1)) for x in (small, large)
     )
-    return 1 / large, 16 / small
+    return 1 / large, 2.5 / large, jnp.minimum(24 / large, 6 / small), 16 / small

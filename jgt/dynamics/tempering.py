@@ -19,14 +19,14 @@ from jgt.engine.solver import Info, Solver
 from jgt.frozen import pytree, static
 from jgt.games.arithmetic import finite
 from jgt.games.game import Game
-from jgt.games.simplex import draw, logit_response
+from jgt.games.simplex import draw, logit_response, restless_response
 from jgt.graph.layout import add_at, look_up
 
 Array = jax.Array
 
 # Sums go into an epoch after each stretch, since float32 would stall if every step did.
 _STRETCH, _FIRST_EPOCH, _WARM_UP = 32, 64, 4096
-_EPOCHS, _ROUNDS = 3, 2
+_EPOCHS = 3
 # Random words are drawn for as many steps at once as this many allow.
 _WORDS = 2**18
 
@@ -80,16 +80,16 @@ class Tempering(Solver[Game, Replicas]):
     """`tempering`: `gs` at rationalities from 0 to 1, whose neighbours swap their actions.
 
     Play on the lowest rung is uniform, so whatever traps a chain melts there, hard zeros
-    included. A step is two rounds on every rung, then exchanges between alternate pairs. Spins
-    may also all flip at once. In the first 4,096 steps the rungs move until each pair refuses
-    equally often (Syed, Bouchard-Cote, Deligiannidis and Doucet, 2022).
+    included. A step is a round of restless logit play on every rung, then exchanges between
+    alternate pairs. Spins may also all flip at once. In the first 4,096 steps the rungs move until
+    each pair refuses equally often (Syed, Bouchard-Cote, Deligiannidis and Doucet, 2022).
 
     Marginals are mean conditional probabilities over the last three quarters of the run or more,
     and `log_z` is bridged from rung to rung. The residual is `error`, which comes from the spread
     of independent ladders, once replicas have crossed each of them.
 
     Attributes:
-        rungs: their number. None is about 1.4 times the root of the number of players.
+        rungs: their number. None is about 3 times the root of the number of players, up to 64.
         chains: the number of independent ladders.
 
     >>> import jgt
@@ -118,7 +118,7 @@ class Tempering(Solver[Game, Replicas]):
         return "tempering"
 
     def rungs_for(self, players: int, actions: int) -> int:
-        return self.rungs or 8 * min(math.ceil(math.sqrt(players * math.log2(actions)) / 6), 8)
+        return self.rungs or 8 * min(math.ceil(math.sqrt(players * math.log2(actions)) / 3), 8)
 
     def prepare(self, model: Any) -> Game:
         game: Game = model.game(sequential=True)
@@ -165,7 +165,7 @@ class Tempering(Solver[Game, Replicas]):
         def stretch(state: Replicas) -> Replicas:
             first = state.step // most * most
             end = jnp.minimum(last, first + most)
-            noise = draw_noise(seeds, _ROUNDS * first, n, _ROUNDS * most)
+            noise = draw_noise(seeds, first, n, most)
             logs = -jax.random.exponential(key_at(state.seed, first), (most, 2, lanes))
 
             def step(state: Replicas) -> Replicas:
@@ -212,10 +212,11 @@ class Tempering(Solver[Game, Replicas]):
         rationality = add_at(jnp.zeros(rungs.size), state.lanes, rungs)
 
         def move(turn: Turn, _: Array, index: Array, start: Any) -> Array:
-            uniforms = noise.uniforms(_ROUNDS * at + index, start, len(turn.floor))
-            return draw(turn.logit_response(rationality), uniforms).astype(jnp.uint32)
+            uniforms = noise.uniforms(at + index, start, len(turn.floor))
+            strategies = restless_response(turn.logits(rationality), turn.own)
+            return draw(strategies, uniforms).astype(jnp.uint32)
 
-        actions = play(game, state.actions, state.step, _ROUNDS, lambda held: held == 1, move)
+        actions = play(game, state.actions, state.step, 1, lambda held: held == 1, move)
         scores, gain = finite(game.scores(actions == 1)), game.mirror_gain(actions == 1)
         if gain is not None:
             flips = logs[0] < jax.nn.log_sigmoid(rationality * gain)

@@ -50,11 +50,15 @@ class Turn(NamedTuple):
 
     def logit_response(self, rationality: Any) -> jax.Array:
         """The strategies that play each action in proportion to exp(rationality * payoff)."""
+        return logit_response(self.logits(rationality))
+
+    def logits(self, rationality: Any) -> jax.Array:
+        """The advantages times a rationality, which may be 0 even if actions are missing."""
         advantages = self.payoffs.advantages
         if self.allowed is None:
-            return logit_response(rationality * advantages)
+            return jnp.asarray(rationality * advantages)
         logits = rationality * self._of_allowed(advantages) + jnp.where(self.allowed[0], 0, MARGIN)
-        return logit_response(jnp.where(self.allowed[1:], logits, -jnp.inf))
+        return jnp.where(self.allowed[1:], logits, -jnp.inf)
 
     def regrets(self, strategies: jax.Array) -> jax.Array:
         """What each action gains over (k, m) probabilities, in units of the payoff's range."""

@@ -26,8 +26,6 @@ class Status(enum.IntEnum):
     """The search found no state of positive probability, though there may be one."""
     RUNS_DISAGREE = 6
     """Independent chains differ by more than chance allows, so they have not mixed."""
-    UNVERIFIED = 7
-    """Nothing shows the answer to be wrong, but its error estimate cannot vouch for it."""
 
 
 @pytree

@@ -4,6 +4,7 @@ Arrays have the state axis first.
 """
 
 import abc
+import itertools
 from typing import Any
 
 import jax
@@ -12,6 +13,9 @@ import jax.numpy as jnp
 from jgt.reductions import over_axes
 
 Array = jax.Array
+
+# Up to this many, a running sum is unrolled, which fuses with what reads it.
+_FEW_STATES = 8
 
 
 class Arithmetic(abc.ABC):
@@ -129,3 +133,14 @@ def first_of(chosen: Array) -> Array:
     """
     rows = jax.lax.broadcasted_iota(jnp.int32, chosen.shape, 0)
     return jnp.where(chosen, rows, len(chosen)).min(axis=0) % len(chosen)
+
+
+def draw_state(key: Array, logs: Array) -> Array:
+    """For each column of (k, m) logarithms, a row with a chance in proportion to its exp."""
+    weights = jnp.exp(logs - shift(over_axes(jnp.maximum, logs, [0])))
+    uniforms = 1 - jax.random.uniform(key, logs.shape[1:], jnp.float32)
+    if len(logs) > _FEW_STATES:
+        sums = jnp.cumsum(weights, axis=0)
+        return first_of(sums >= uniforms * sums[-1])
+    *partial, whole = itertools.accumulate(weights)
+    return sum((x < uniforms * whole for x in partial), jnp.zeros(logs.shape[1:], jnp.int32))

@@ -11,6 +11,8 @@ import jax.numpy as jnp
 
 from jgt.reductions import over_axes
 
+_RESTLESS = 0.9
+
 
 def complete(strategies: jax.Array, total: jax.Array | int = 1) -> jax.Array:
     """Put action 0 back: (k - 1, ...) to (k, ...), so that each column sums to `total`."""
@@ -41,6 +43,22 @@ def logit_response(logits: jax.Array) -> jax.Array:
     top = jax.lax.stop_gradient(jnp.maximum(max_actions(logits), 0))
     weights = jnp.exp(logits - top)
     return weights / (jnp.exp(-top) + sum_actions(weights))
+
+
+def restless_response(logits: jax.Array, actions: jax.Array) -> jax.Array:
+    """One that leaves the last `actions` sooner than a logit response p, and keeps p invariant.
+
+    The chance of moving from a to b is 0.9 p(b) / (1 - min(p(a), p(b))), after Liu (1996). Without
+    the 0.9, two equally good actions would simply alternate.
+    """
+    if len(logits) == 1:
+        move = _RESTLESS * jnp.exp(jnp.minimum(jnp.where(actions, -logits, logits), 0))
+        # One use of `move` keeps it in the kernel that draws.
+        return actions + jnp.where(actions, -1, 1) * move
+    chances, own = complete(logit_response(logits)), prepend(~actions.any(axis=0), actions)
+    rarer = jnp.minimum(chances, sum_actions(chances * own))
+    moves = jnp.where(own, 0, _RESTLESS * chances / (1 - rarer))
+    return jnp.where(own, 1 - sum_actions(moves), moves)[1:]
 
 
 def logits_of(strategies: jax.Array) -> jax.Array:

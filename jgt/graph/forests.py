@@ -79,6 +79,18 @@ def _boruvka(size: int, edges: jax.Array, weights: jax.Array, tags: jax.Array) -
     return jax.lax.while_loop(apart, merge, (ends, jnp.zeros(len(weights), bool)))[1].reshape(shape)
 
 
+def components(ends: jax.Array, size: int) -> jax.Array:
+    """For each node, the lowest one that it reaches by the (2, E) edges."""
+
+    def merge(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        leader, sides = carry
+        leader = _roots(leader.at[jnp.maximum(*sides)].min(jnp.minimum(*sides)))
+        return leader, look_up(leader, sides)
+
+    start = jnp.arange(size, dtype=jnp.int32), ends
+    return jax.lax.while_loop(lambda carry: (carry[1][0] != carry[1][1]).any(), merge, start)[0]
+
+
 def _roots(leader: jax.Array) -> jax.Array:
     """Follow pointers to their ends, doubling the stride each time."""
 

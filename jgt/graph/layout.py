@@ -22,10 +22,10 @@ from jgt.reductions import total
 _KERNEL_COST = 256
 # Up to this many blocks get code of their own; more are stacked and run in a loop.
 _MOST_UNROLLED = 6
-# A matrix product costs about this much less per entry than a gather.
-_DENSE_GAIN = 8
+# A matrix product costs about this much less per entry than a gather, unless it is narrow.
+_DENSE_GAIN, _NARROW = 8, 16
 # Up to this width, a sum over slots is unrolled.
-_NARROW = 16
+_UNROLLED = 64
 _VECTOR, _LONG, _DIVISIBLE = 8, 1024, 96
 
 
@@ -208,7 +208,7 @@ def over_slots(
     width: int,
     term: Callable[[int | slice], jax.Array],
     combine: Any = jnp.add,
-    narrow: int = _NARROW,
+    narrow: int = _UNROLLED,
 ) -> jax.Array:
     """Combine `term(slot)` over a block's slots.
 

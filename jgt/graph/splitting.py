@@ -30,12 +30,12 @@ class _Table(NamedTuple):
     factors: list[tuple[int, int]]
 
 
-def split(cliques: Cliques, bits: np.ndarray, widest: float, seed: int) -> Split:
+def split(cliques: Cliques, bits: np.ndarray, widest: float) -> Split:
     """Eliminate by min-fill. Where a variable's tables are too wide together, it gets copies.
 
     `bits` is log2 of each variable's number of states; one with 0 is left out.
     """
-    weights, chance = bits.tolist(), random.Random(seed).random
+    weights, chance = bits.tolist(), random.Random(0).random
     scopes, originals, turns = [x.copy() for x in cliques.scopes], list(range(len(bits))), []
     tables: list[dict[int, _Table]] = [{} for _ in weights]
 

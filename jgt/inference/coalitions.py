@@ -12,10 +12,10 @@ from jgt.engine.noise import START, key_at, stream
 from jgt.engine.solution import Estimate, Status
 from jgt.engine.solver import Info, Solver, no_residual
 from jgt.frozen import pytree, static
-from jgt.games.arithmetic import finite
 from jgt.graph.cliques import Cliques
 from jgt.graph.ordering import thin_subgraphs
 from jgt.graph.structure import Vector, per_graph
+from jgt.inference.assignment import one_hot_estimate
 from jgt.inference.elimination.assignments import assignments
 from jgt.inference.elimination.slicing import Job, job_in_order, live_array, live_graph
 from jgt.inference.exact import live_states
@@ -60,7 +60,7 @@ def _planned(cliques: Cliques, live: Vector, count: int, width: float) -> tuple[
     turns = [n * copy + node for copy, order in enumerate(orders) for node in order.nodes]
     scopes = [np.hstack([scopes + n * copy for copy in range(count)]) for scopes in cliques.scopes]
     copies = Cliques(np.tile(cliques.sizes, count), scopes, list(cliques.shapes))
-    job = job_in_order(copies, np.tile(live_array(cliques, live), (count, 1)), turns, traced=True)
+    job = job_in_order(copies, np.tile(live_array(cliques, live), (count, 1)), turns)
     return job, np.isin(np.arange(n * count), turns).reshape(count, n).astype(np.int8)
 
 
@@ -205,7 +205,7 @@ class CoalitionResponse(_CoalitionSolver):
         cycle, phase = jnp.divmod(state.step, length)
         # Each chain and cycle has its own strength, from a third to three times a typical link's.
         sizes = jax.random.uniform(key_at(state.seed, 2**31 - 1 - cycle), (self.count, 1, 1))
-        strength = _typical(model.field) * 9**sizes / 3 * jnp.maximum(1 - 2 * phase / length, 0)
+        strength = model.field.typical() * 9**sizes / 3 * jnp.maximum(1 - 2 * phase / length, 0)
         noise = jax.random.gumbel(
             key_at(state.seed, state.step), (self.count, *field.unaries.shape)
         )
@@ -221,14 +221,4 @@ class CoalitionResponse(_CoalitionSolver):
 
     def read(self, model: Teams, state: Chains) -> Estimate:
         scores = jax.vmap(model.field.score)(state.kept)
-        nodes = jax.nn.one_hot(state.kept[scores.argmax()], model.field.unaries.shape[1])
-        doubt = jnp.where(scores.max() == -jnp.inf, Status.INFEASIBLE, 0)
-        return Estimate(*model.field.report(nodes), doubt=doubt)
-
-
-def _typical(field: Field) -> Array:
-    """The mean range of a factor's finite log potentials, or of a variable's if that is more."""
-    spans = jnp.concatenate(
-        [jnp.zeros(1), *(group.top() - group.bottom() for group in field.groups)]
-    )
-    return jnp.maximum(spans.mean() / 2, jnp.ptp(finite(field.unaries), axis=1).mean() / 4)
+        return one_hot_estimate(model.field, state.kept[scores.argmax()])

@@ -119,6 +119,12 @@ class Field:
         least = jnp.where(self.allowed.T, self.unaries.T - self.best_case(-1), jnp.inf)
         return least.min(axis=0), (self.unaries.T + self.best_case()).max(axis=0)
 
+    def typical(self) -> jax.Array:
+        """Half the mean range of a factor's finite log potentials, or a variable's quarter."""
+        spans = [jnp.zeros(1), *(group.top() - group.bottom() for group in self.groups)]
+        own = jnp.ptp(finite(self.unaries), axis=1)
+        return jnp.maximum(jnp.concatenate(spans).mean() / 2, own.mean() / 4)
+
     def pruned(self) -> Self:
         """Rule out each state that some factor forbids, whatever states the others have left."""
         still = jax.lax.stop_gradient(self)

@@ -158,7 +158,7 @@ def test_compare(run, tmp_path):
     }
     assert (code, set(rows)) == (
         0,
-        set(jgt.SOLVERS) - MAXIMISERS - FOR_GAMES - {"split", "coalitions"},
+        set(jgt.SOLVERS) - MAXIMISERS - FOR_GAMES - {"mini_buckets", "coalitions"},
     )
     assert rows["exact"].max() == 0
     assert rows["bp"].max() < 0.002 < rows["gs"].min() < 0.03 < rows["bl"].min()

@@ -31,9 +31,12 @@ class Table:
 
 
 def contraction_tree(
-    sizes: Sequence[int], scopes: Sequence[Sequence[int]], order: Sequence[int]
+    sizes: Sequence[int], scopes: Sequence[Sequence[int]], order: Sequence[int], runs: bool
 ) -> list[Table]:
-    """The products that sum out all variables in `order`: one root for each component."""
+    """The products that sum out all variables in `order`: one root for each component.
+
+    With `runs`, one product may sum several variables.
+    """
     turn = {variable: index for index, variable in enumerate(order)}
     factors: list[list[int]] = [[] for _ in order]
     messages: list[list[Table]] = [[] for _ in order]
@@ -88,7 +91,7 @@ def contraction_tree(
     roots = []
     for index, variable in enumerate(order):
         own, received = leaves(variable, factors[index]), messages[index]
-        if len(own) == len(received) == 1 and joins_run(variable, received[0], own[0]):
+        if runs and len(own) == len(received) == 1 and joins_run(variable, received[0], own[0]):
             result, (leaf,) = received[0], own
             result.operands[1].scope |= leaf.scope
             result.operands[1].factors += leaf.factors

@@ -15,7 +15,7 @@ import numpy as np
 
 from jgt.frozen import pytree, static
 from jgt.graph.hypergraph import strides_of
-from jgt.inference.elimination.contractions import Table, products_in_order
+from jgt.inference.elimination.contractions import Table, contraction_tree, products_in_order
 from jgt.inference.elimination.schedule import checkpoint, rounds
 from jgt.inference.elimination.tiles import LEFT, OUT, RIGHT, Cut, choose_tiles
 
@@ -103,15 +103,21 @@ class Plan:
 
 
 class Planner:
-    """Lays out a tree of products, over factors whose entries lie end to end in C order.
+    """Lays out the products that sum in an `order`, over factors that lie end to end in C order.
 
     `arena` is known once it is built, so that a caller can refuse before asking for the `plan`.
+    A `stepwise` plan sums one variable at a time, keeps every table, and always has a trace.
     """
 
     def __init__(
-        self, sizes: Sequence[int], scopes: Sequence[Sequence[int]], roots: list[Table]
+        self,
+        sizes: Sequence[int],
+        scopes: Sequence[Sequence[int]],
+        order: list[int],
+        stepwise: bool,
     ) -> None:
-        self.sizes, self.scopes = sizes, scopes
+        self.sizes, self.scopes, self.stepwise = sizes, scopes, stepwise
+        roots = contraction_tree(sizes, scopes, order, runs=not stepwise)
         self.products = products = products_in_order(roots)
         self.leaves = [t for product in products for t in product.operands if not t.operands]
         self.strides = {leaf: self._strides(sorted(leaf.scope)) for leaf in self.leaves}
@@ -133,7 +139,7 @@ class Planner:
         reader = np.arange(count + 1)
         reader[self.operands] = np.arange(count)[:, None]
         self.is_root = reader[:count] == np.arange(count)
-        places, room, self.schedule = checkpoint(np.array(entries), reader[:count])
+        places, room, self.schedule = checkpoint(np.array(entries), reader[:count], stepwise)
         *starts, self.leaf_entries = self._starts(leaf.scope for leaf in self.leaves)
         starts += (self.leaf_entries + places).tolist()
         self.offsets = dict(zip(self.leaves + products, starts, strict=True))
@@ -147,7 +153,7 @@ class Planner:
             tilings.append(Tiling(*(self._index_tables(members, side, shape) for side in (0, 1))))
         tiles = self._tiles()
         program = rounds(self.schedule, np.bincount(tiles.product), self.tiling, traced)
-        trace = self._trace() if traced else None
+        trace = self._trace() if traced or self.stepwise else None
         tree = rows, self.operands, self.is_root
         return Plan(
             tuple(tilings),

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from jgt.games.arithmetic import first_of, shift
+from jgt.games.arithmetic import draw_state, first_of
 from jgt.graph.layout import add_at, look_up
 from jgt.inference.elimination.plan import Plan, Tiling
 from jgt.inference.elimination.semirings import Semiring
@@ -25,14 +25,14 @@ class _Arena(NamedTuple):
     states: Any = None
 
 
-def eliminate(semiring: Semiring, plan: Plan, potentials: Array) -> tuple[Array, Array]:
-    """Log Z, and the marginal of each entry of the flat log `potentials`, none above 0."""
+def eliminate(semiring: Semiring, plan: Plan, potentials: Array) -> tuple[Array, Array, Array]:
+    """Log Z, the marginal of each of the flat log `potentials` (none above 0), and the tables."""
     arena = _filled(semiring, plan, potentials)
     backwards = [functools.partial(_backward, semiring, plan, tiling) for tiling in plan.tilings]
     arena = _run(semiring, plan, backwards, arena._replace(weights=jnp.zeros_like(arena.values)))
     beliefs = semiring.marginals(arena.weights[: plan.leaves], arena.values[: plan.leaves])
     marginals = add_at(jnp.zeros_like(potentials), plan.sources, look_up(beliefs, plan.targets))
-    return semiring.to_log(arena.scales).sum(), marginals
+    return semiring.to_log(arena.scales).sum(), marginals, arena.values
 
 
 def trace_back(
@@ -97,8 +97,9 @@ class _Tile:
 def _forward(semiring: Semiring, plan: Plan, tiling: Tiling, number: Array, arena: _Arena) -> Any:
     """Write a tile of a product, and reset its weights."""
     tile = _Tile(plan, tiling, number, arena)
+    own = semiring.for_product(tile.product)
     total = jnp.where(tile.adds, tile.read(arena.values), semiring.zero)
-    values = tile.write(arena.values, semiring.add_product(total, *tile.operands))
+    values = tile.write(arena.values, own.add_product(total, *tile.operands))
     # XLA copies the whole arena unless each read either feeds the write or follows it.
     result = tile.read(values)
     top = jax.lax.stop_gradient(result.max())
@@ -113,7 +114,8 @@ def _forward(semiring: Semiring, plan: Plan, tiling: Tiling, number: Array, aren
 def _backward(semiring: Semiring, plan: Plan, tiling: Tiling, number: Array, arena: _Arena) -> Any:
     """Pass the weights of a tile on to its operands."""
     tile, weights = _Tile(plan, tiling, number, arena), arena.weights
-    shares = semiring.pull_back(tile.read(weights), tile.read(arena.values), *tile.operands)
+    own = semiring.for_product(tile.product)
+    shares = own.pull_back(tile.read(weights), tile.read(arena.values), *tile.operands)
     # Both operands in one write, so that every read feeds it.
     index, share = (jnp.concatenate([x.ravel() for x in pair]) for pair in (tile.indices, shares))
     return arena._replace(
@@ -121,25 +123,28 @@ def _backward(semiring: Semiring, plan: Plan, tiling: Tiling, number: Array, are
     )
 
 
+def options(plan: Plan, values: Array, product: Array, states: Array) -> tuple[Array, Array]:
+    """The log potential (X, count) of each joint state that a product sums over, and its digits.
+
+    `states` (W, count) are those of the product's variables, with 0 for the ones to choose.
+    """
+    starts, _, strides, sizes, places = (look_up(x, product) for x in plan.trace)
+    # A matrix product is not fused into the gather, which would repeat it for every option.
+    corners = starts[:, None] + strides @ states.astype(jnp.int32)
+    numbers = jnp.arange(plan.most_summed, dtype=jnp.int32)
+    digits = numbers // places[:, None] % sizes[:, None]
+    offsets = (strides[..., None] * digits).sum(axis=1, dtype=jnp.int32)
+    left, right = look_up(values, offsets[..., None] + corners[:, None])
+    return jnp.where(numbers[:, None] < sizes.prod(), left + right, -jnp.inf), digits
+
+
 def _choose(plan: Plan, key: Array | None, number: Array, arena: _Arena) -> _Arena:
     """Choose the states that a product sums over, given those of its result."""
     product = look_up(plan.order, number)
-    starts, variables, strides, sizes, places = (look_up(x, product) for x in plan.trace)
-    # The variables still to choose are in state 0, so they add nothing here.
-    corners = starts[:, None] + (strides[..., None] * look_up(arena.states, variables)).sum(
-        axis=1, dtype=jnp.int32
-    )
-    options = jnp.arange(plan.most_summed, dtype=jnp.int32)
-    digits = options // places[:, None] % sizes[:, None]
-    offsets = (strides[..., None] * digits).sum(axis=1, dtype=jnp.int32)
-    logs = look_up(arena.values, offsets[..., None] + corners[:, None]).sum(axis=0)
-    logs = jnp.where(options[:, None] < sizes.prod(), logs, -jnp.inf)
+    variables = look_up(plan.trace.variables, product)
+    logs, digits = options(plan, arena.values, product, look_up(arena.states, variables))
     if key is None:
         choice = first_of(logs == logs.max(axis=0))
     else:
-        sums = jnp.cumsum(jnp.exp(logs - shift(logs.max(axis=0))), axis=0)
-        uniforms = 1 - jax.random.uniform(
-            jax.random.fold_in(key, product), logs.shape[1:], jnp.float32
-        )
-        choice = first_of(sums >= uniforms * sums[-1])
+        choice = draw_state(jax.random.fold_in(key, product), logs)
     return arena._replace(states=add_at(arena.states, variables, digits[:, choice]))

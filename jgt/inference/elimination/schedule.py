@@ -8,7 +8,9 @@ import numpy as np
 _KEEP_ALL = 2**21
 
 
-def checkpoint(entries: np.ndarray, reader: np.ndarray) -> tuple[np.ndarray, int, np.ndarray]:
+def checkpoint(
+    entries: np.ndarray, reader: np.ndarray, keep_all: bool
+) -> tuple[np.ndarray, int, np.ndarray]:
     """Where each result lies, the room for all, and the schedule (p forwards, P + p backwards).
 
     `entries` is the size of each product's result, and `reader` the product that reads it. The
@@ -25,7 +27,7 @@ def checkpoint(entries: np.ndarray, reader: np.ndarray) -> tuple[np.ndarray, int
         places = np.where(kept, np.cumsum(entries * kept) - entries, entries @ kept + scratch)
         return int((places + entries).max()), places, segment, kept
 
-    most = 1 if total <= _KEEP_ALL else 2 * math.isqrt(count)
+    most = 1 if keep_all or total <= _KEEP_ALL else 2 * math.isqrt(count)
     options = map(arrange, np.unique(np.geomspace(1, most, 32).astype(int)))
     room, places, segment, kept = min(options, key=lambda option: option[0])
     schedule = [np.arange(count)]

@@ -2,11 +2,13 @@
 
 import abc
 import math
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 
 from jgt.games.arithmetic import Arithmetic, finite
+from jgt.graph.layout import look_up
 
 Array = jax.Array
 
@@ -20,6 +22,9 @@ class Semiring(abc.ABC):
 
     zero: float
     one: float
+
+    def for_product(self, product: Array) -> "Semiring":
+        return self
 
     @abc.abstractmethod
     def from_log(self, logs: Array) -> Array: ...
@@ -76,12 +81,21 @@ class Linear(Semiring):
 
 
 class Logarithmic(Semiring):
-    """Logarithms, whose weights are the marginals themselves. Safe, and several times slower."""
+    """Logarithms, whose weights are the marginals themselves. Safe, and several times slower.
+
+    At a `temperature` T, a sum is (sum of terms^(1/T))^T, which tends to the maximum as T falls.
+    There may be one for each product.
+    """
 
     zero, one = -math.inf, 0.0
 
-    def __init__(self, arithmetic: Arithmetic) -> None:
-        self.arithmetic = arithmetic
+    def __init__(self, arithmetic: Arithmetic, temperature: Any = 1) -> None:
+        self.arithmetic, self.temperature = arithmetic, temperature
+
+    def for_product(self, product: Array) -> "Logarithmic":
+        if not jnp.ndim(self.temperature):
+            return self
+        return Logarithmic(self.arithmetic, look_up(self.temperature, product))
 
     def from_log(self, logs: Array) -> Array:
         return logs
@@ -90,7 +104,8 @@ class Logarithmic(Semiring):
         return values
 
     def add_product(self, total: Array, left: Array, right: Array, scales: Array) -> Array:
-        return self.arithmetic.plus(total, self.arithmetic.total(_terms(left, right, scales), (2,)))
+        more = self.arithmetic.total(_terms(left, right, scales) / self.temperature, (2,))
+        return jnp.asarray(self.temperature * self.arithmetic.plus(total / self.temperature, more))
 
     def root_weight(self, value: Array) -> Array:
         return jnp.ones_like(value)
@@ -98,7 +113,8 @@ class Logarithmic(Semiring):
     def pull_back(
         self, weights: Array, out: Array, left: Array, right: Array, scales: Array
     ) -> tuple[Array, Array]:
-        joint = weights[:, :, None] * jnp.exp(_terms(left, right, scales) - finite(out)[:, :, None])
+        shares = (_terms(left, right, scales) - finite(out)[:, :, None]) / self.temperature
+        joint = weights[:, :, None] * jnp.exp(shares)
         return joint.sum(axis=3), joint.sum(axis=1)
 
     def marginals(self, weights: Array, values: Array) -> Array:

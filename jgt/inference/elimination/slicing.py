@@ -14,7 +14,6 @@ from jgt.graph.cliques import Cliques
 from jgt.graph.graph import Graph
 from jgt.graph.ordering import Order, elimination_order
 from jgt.graph.structure import Vector, per_graph
-from jgt.inference.elimination.contractions import contraction_tree
 from jgt.inference.elimination.plan import LARGEST_ARENA, Plan, Planner
 from jgt.inference.elimination.restriction import Restriction, restrict
 
@@ -116,17 +115,25 @@ class Strategy:
 strategy = per_graph(Strategy)
 
 
-def job_in_order(cliques: Cliques, live: np.ndarray, turns: list[int], traced: bool) -> Job:
-    """A job that sums over these variables in this order, and holds the others."""
-    restriction, planner = _laid_out(cliques, live, turns)
-    return Job(planner.plan(traced), restriction, np.zeros(0, np.int32), np.zeros((1, 0), np.int32))
+def job_in_order(
+    cliques: Cliques, live: np.ndarray, turns: list[int], *, stepwise: bool = False
+) -> Job:
+    """A job that sums over these variables in this order, and holds the others.
+
+    It is for assignments, or if `stepwise`, for marginals and the tables behind them.
+    """
+    restriction, planner = _laid_out(cliques, live, turns, stepwise)
+    unsliced = np.zeros(0, np.int32), np.zeros((1, 0), np.int32)
+    return Job(planner.plan(traced=not stepwise), restriction, *unsliced)
 
 
-def _laid_out(cliques: Cliques, live: np.ndarray, turns: list[int]) -> tuple[Restriction, Planner]:
+def _laid_out(
+    cliques: Cliques, live: np.ndarray, turns: list[int], stepwise: bool = False
+) -> tuple[Restriction, Planner]:
     summed = (live.sum(axis=1) > 1) & np.isin(np.arange(len(live)), turns)
     restriction, sizes, scopes = restrict(cliques, live, summed)
     turns = [variable for variable in turns if summed[variable]] + [len(summed)]
-    return restriction, Planner(sizes, scopes, contraction_tree(sizes, scopes, turns))
+    return restriction, Planner(sizes, scopes, turns, stepwise)
 
 
 @per_graph

@@ -59,8 +59,8 @@ def _one_slice(job: Job, piece: Array, states: Array) -> tuple[Array, Array]:
 
     def run(semiring: Semiring) -> Any:
         if len(piece) == 1:
-            return jax.tree.map(lambda x: x[None], eliminate(semiring, job.plan, potentials[0]))
-        return jax.vmap(lambda model: eliminate(semiring, job.plan, model))(potentials)
+            return tuple(x[None] for x in eliminate(semiring, job.plan, potentials[0])[:2])
+        return jax.vmap(lambda model: eliminate(semiring, job.plan, model)[:2])(potentials)
 
     fast = run(Linear())
     sound = jnp.isfinite(fast[0]).all() & jnp.isfinite(fast[1]).all()

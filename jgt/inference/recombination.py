@@ -1,0 +1,125 @@
+"""Annealed assignments, combined by coalitions that each take the better of two joint actions."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from jgt.checks import check_interval, whole_number
+from jgt.dynamics.anneal import Anneal
+from jgt.engine.noise import key_at, stream
+from jgt.engine.solution import Estimate
+from jgt.engine.solver import Info, Solver, no_residual
+from jgt.frozen import pytree, static
+from jgt.games.game import Game
+from jgt.graph.forests import components
+from jgt.graph.layout import add_at, look_up
+from jgt.inference.assignment import one_hot_estimate
+from jgt.models.field import Field
+from jgt.models.model import Model
+
+Array = jax.Array
+
+
+class Search(NamedTuple):
+    """The steps taken, the best (n,) states so far, and each chain's own best (chains, n)."""
+
+    step: Array
+    seed: Array
+    best: Array
+    elites: Array
+
+
+@pytree
+class Recombination(Solver[tuple[Game, Field], Search]):
+    """`recombine`: runs of `anneal`, each of which improves the best assignment where it can.
+
+    The variables on which two assignments differ fall into connected coalitions, which share no
+    factor. So each can take the better of its two joint actions, and the result is as good as both
+    at least (Möbius, Freisleben, Merz and Schreiber, 1999). A step anneals every chain afresh, for
+    longer than the last step did. The one-hot marginals hold the best assignment.
+
+    Attributes:
+        chains: the number that anneal in a step.
+        rounds: how long the first step anneals. Each later one adds an eighth of that.
+
+    >>> import jgt
+    >>> ring = jgt.ising_grid((7,), -1.0, periodic=True)
+    >>> float(jgt.most_likely(ring, "recombine", key=jax.random.key(0)).value)
+    5.0
+    """
+
+    chains: int = static(default=8)
+    rounds: Any = 1000
+
+    default_steps: ClassVar[int] = 4
+    is_smooth: ClassVar[bool] = False
+    needs_model: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "chains", whole_number("chains", self.chains, least=1))
+        check_interval("rounds", self.rounds, "[1, 1e6]")
+
+    @property
+    def name(self) -> str:
+        return "recombine"
+
+    def prepare(self, model: Model) -> tuple[Game, Field]:
+        return model.game(sequential=True), model.field()
+
+    def init(
+        self,
+        model: tuple[Game, Field],
+        key: Array | None = None,
+        *,
+        steps: int | None = None,
+        start: Array | None = None,
+    ) -> Search:
+        field = model[1]
+        liking = field.unaries if start is None else jnp.where(field.allowed, start, -1)
+        states = liking.argmax(axis=1).astype(jnp.int32)
+        return Search(
+            jnp.int32(0), stream(self.required(key)), states, jnp.stack([states] * self.chains)
+        )
+
+    def step(self, model: tuple[Game, Field], state: Search) -> tuple[Search, Info]:
+        game, field, anneal = model[0], model[1].softened(), Anneal(self.chains)
+        rounds = jnp.int32(self.rounds * (1 + state.step / 8))
+        chains = anneal.init(game, key_at(state.seed, state.step))._replace(rounds=rounds)
+        found = anneal.finished(game, anneal.advance(game, chains, rounds)[0])
+
+        def improved(states: Array, others: Array) -> Array:
+            states = crossed(field, states, others)
+            if game.actions > 2:
+                return states
+            # Where biases are weak, a region's mirror image is as likely to fit in.
+            return crossed(field, states, others ^ field.allowed.all(axis=1))
+
+        # Each chain has a line of its own, since one line gets stuck with its large regions.
+        def offer(best: Array, pair: tuple[Array, Array]) -> tuple[Array, Array]:
+            elite = improved(*pair)
+            return improved(best, elite), elite
+
+        pairs = state.elites, found.argmax(axis=2).astype(jnp.int32)
+        best, elites = jax.lax.scan(offer, state.best, pairs)
+        return Search(state.step + 1, state.seed, best, elites), no_residual(state.step)
+
+    def read(self, model: tuple[Game, Field], state: Search) -> Estimate:
+        return one_hot_estimate(model[1], state.best)
+
+
+def crossed(field: Field, states: Array, others: Array) -> Array:
+    """(n,) states in which each coalition has moved to `others` unless that loses."""
+    n, differ = len(states), states != others
+    # Each factor goes with one of its variables that differ, which is joined to the rest of them.
+    anchors, pairs = [], []
+    for group in field.groups:
+        marked = jnp.where(look_up(differ, group.scopes), group.scopes, -1)
+        anchors.append(anchor := jnp.maximum(marked.max(axis=0), 0))
+        pairs += [jnp.stack([anchor, jnp.where(x < 0, anchor, x)]) for x in marked]
+    coalition = components(jnp.concatenate(pairs, axis=1), n)
+    before, after = (look_up(field.unaries, (jnp.arange(n), x)) for x in (states, others))
+    gains = add_at(jnp.zeros(n), coalition, after - before)
+    for group, anchor in zip(field.groups, anchors, strict=True):
+        gains = add_at(gains, look_up(coalition, anchor), group.at(others) - group.at(states))
+    return jnp.where(look_up(gains, coalition) >= 0, others, states)
