@@ -26,6 +26,10 @@ def over_axes(combine: Any, values: jax.Array, axes: Iterable[int]) -> jax.Array
         return functools.reduce(combine, (front[term] for term in np.ndindex(shape)))
     if not jnp.issubdtype(values.dtype, jnp.floating):
         return values.sum(axes, values.dtype) if combine is jnp.add else values.max(axes)
+    # Slabs are combined first, in whole vectors, since a long reduction runs a number at a time.
+    length = values.shape[axes[0]]
+    slabs = max(d for d in range(1, _UNROLLED + 1) if length % d == 0) if length else 1
+    values = functools.reduce(combine, jnp.split(values, slabs, axes[0]))
     return jnp.asarray(_sum(values, axes) if combine is jnp.add else _max(values, axes))
 
 

@@ -9,6 +9,13 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    """The older code generator compiles sooner, but can only be chosen for a whole process."""
+    if config.option.markexpr == "not optimised" and jax.__version__.startswith("0.10."):
+        flags = os.environ.get("XLA_FLAGS", "")
+        os.environ["XLA_FLAGS"] = f"--xla_cpu_use_fusion_emitters=false {flags}"
+
+
 @pytest.fixture(scope="session")
 def data():
     if not (folder := os.environ.get("JGT_DATA")):

@@ -34,10 +34,8 @@ def loopy(zeros):
 def test_tempering_on_a_frustrated_complete_graph():
     edges = COMPLETE[COMPLETE[:, 1] < 14]
     model = jgt.ising(edges, RANDOM.choice([-2, 2], len(edges)), RANDOM.uniform(-1, 1, 14))
-    truth, solution = (
-        enumerate_model(model, {3: 0}),
-        jgt.solve(model.observe({3: 0}), "tempering", key=KEY),
-    )
+    truth = enumerate_model(model, {3: 0})
+    solution = jgt.solve(model.observe({3: 0}), "tempering", key=KEY)
     assert solution.converged
     assert distance(solution, truth.marginals) < min(0.01, 3 * solution.error + 0.002)
     assert abs(solution.log_z - truth.log_z) < 0.1
@@ -128,10 +126,8 @@ def test_recombination_finds_the_ground_state_of_a_glass():
 def test_boundary_mps_on_a_grid_in_any_order(shape, k):
     names = RANDOM.permutation(np.prod(shape))
     edges = RANDOM.permuted(RANDOM.permutation(names[jgt.grid_edges(shape)]), axis=1)
-    tables, unaries = (
-        3 * RANDOM.normal(size=(len(edges), k, k)),
-        RANDOM.normal(size=(len(names), k)),
-    )
+    tables = 3 * RANDOM.normal(size=(len(edges), k, k))
+    unaries = RANDOM.normal(size=(len(names), k))
     tables[0, 0, 0] = -np.inf if k == 3 else 0
     model = jgt.pairwise(edges, tables, unaries).observe({5: 1})
     exact, found = jgt.solve(model, "exact"), jgt.solve(model, jgt.BoundaryMPS(8))

@@ -14,7 +14,11 @@ STEPS = 40
 EDGES = [(0, 1), (1, 2), (2, 0), (2, 3), (3, 2), (4, 5)]
 MODELS = [random_model(seed, EDGES, 7) for seed in range(5)]
 KEYS = jax.random.split(KEY, len(MODELS))
-SOLVERS = {name: jgt.SOLVERS[name] for name in DISTINCT} | {"gs": jgt.Gibbs(burn_in=7, chains=3)}
+SOLVERS = {name: jgt.SOLVERS[name] for name in DISTINCT} | {
+    "gs": jgt.Gibbs(burn_in=7, chains=3),
+    "recombine": jgt.Recombination(chains=3, rounds=10),
+    "mini_buckets": jgt.MiniBuckets(width=2, particles=64),
+}
 
 
 @pytest.fixture(params=SOLVERS)
@@ -64,10 +68,17 @@ def test_jit_and_vmap_equal_a_loop_and_one_bad_model_spoils_no_other(solver):
         return solve(jgt.ising(EDGES, weights, biases), solver, key)
 
     models = jgt.stack(MODELS)
-    batch = jax.jit(jax.vmap(one))(models.weights.at[4, 0].set(jnp.nan), models.biases, KEYS)
+    run = jax.jit(jax.vmap(one))
+    batch = run(models.weights.at[4, 0].set(jnp.nan), models.biases, KEYS)
     for index in range(4):
         assert_same(batch, solve(MODELS[index], solver, KEYS[index]), index)
     assert batch.status[4] == jgt.Status.NON_FINITE
+
+
+def test_it_lowers_for_accelerators_without_the_host(solver):
+    batch = jax.jit(jax.vmap(lambda w: solve(MODELS[0].replace(weights=w), solver).marginals))
+    exported = jax.export.export(batch, platforms=("cuda", "tpu"))(jgt.stack(MODELS).weights)
+    assert "callback" not in exported.mlir_module()
 
 
 @pytest.mark.parametrize("solver", ["exact", "bp", "mf", "gs", "nr", "fp_ce"], indirect=True)
@@ -102,19 +113,19 @@ def test_vmap_over_hyperparameters_equals_a_loop(build, values, compilations):
 
 
 def test_new_weights_do_not_compile_again(solver, compilations):
-    jax.clear_caches()
     solve(random_model(0, EDGES, 7), solver)
-    assert compilations
     compilations.clear()
     solve(random_model(1, EDGES, 7), solver)
     solve(MODELS[2].replace(weights=np.arange(6), biases=np.zeros(7)), solver)
     assert not compilations
+    jax.jit(lambda x: x + 1)(0)
+    assert compilations
 
 
 def test_resuming_equals_an_unbroken_run(solver):
-    first = solve(MODELS[0], solver, steps=13, tol=0)
-    resumed = jgt.solve(MODELS[0], solver, state=first.state, steps=STEPS - 13, tol=0)
-    assert_same(resumed, solve(MODELS[0], solver, tol=0))
+    first = solve(MODELS[0], solver, tol=0)
+    resumed = jgt.solve(MODELS[0], solver, state=first.state, steps=13, tol=0)
+    assert_same(resumed, solve(MODELS[0], solver, steps=STEPS + 13, tol=0))
 
 
 def test_a_scan_of_steps_equals_solve_and_its_history(solver):
@@ -130,10 +141,14 @@ def test_a_scan_of_steps_equals_solve_and_its_history(solver):
     assert_allclose(solution.marginals, marginals[-1], atol=1e-5)
 
 
-def test_evidence_is_honoured(solver):
-    solution = solve(MODELS[0].observe({2: 0, 5: 1}), solver)
-    assert solution.marginals[jnp.array([2, 5])].tolist() == [[1, 0], [0, 1]]
+def test_evidence_is_honoured_and_float64_follows_jax(solver):
+    with jax.enable_x64(True):
+        model = random_model(0, EDGES, 7).observe({2: 0, 5: 1})
+        solution = jax.device_get(solve(model, solver, start=[0, 1, 1, 0, 1, 0, 0]))
+    assert solution.marginals[[2, 5]].tolist() == [[1, 0], [0, 1]]
     assert_allclose(solution.edge_marginals[5], np.outer(solution.marginals[4], [0, 1]))
+    assert solution.marginals.dtype == solution.edge_marginals.dtype == np.float64
+    assert_allclose(solution.marginals.sum(axis=1), 1, atol=1e-12)
 
 
 @pytest.mark.parametrize("strength", [0.0, 500.0, 1e6])
@@ -143,16 +158,3 @@ def test_extreme_couplings_stay_finite(solver, strength):
     results = solution.marginals, solution.edge_marginals, solution.log_z
     assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(results))
     assert solution.status != jgt.Status.NON_FINITE
-
-
-def test_float64_follows_jax(solver):
-    with jax.enable_x64(True):
-        solution = solve(random_model(0, EDGES, 7), solver, start=[0, 1, 1, 0, 1, 0, 0])
-        assert solution.marginals.dtype == solution.edge_marginals.dtype == np.float64
-        assert_allclose(solution.marginals.sum(axis=1), 1, atol=1e-12)
-
-
-def test_it_lowers_for_accelerators_without_the_host(solver):
-    batch = jax.jit(jax.vmap(lambda w: solve(MODELS[0].replace(weights=w), solver).marginals))
-    exported = jax.export.export(batch, platforms=("cuda", "tpu"))(jgt.stack(MODELS).weights)
-    assert "callback" not in exported.mlir_module()

@@ -1,10 +1,10 @@
 import os
 import re
+import runpy
 from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.optimised
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 CODE = {
@@ -26,3 +26,8 @@ def test_the_code_runs(name, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
         assert (page.parent / target).exists(), target
+
+
+def test_the_reference_is_current():
+    written = runpy.run_path(ROOT / "docs" / "build_api.py")["page"]()
+    assert written == (ROOT / "docs" / "api.md").read_text(encoding="utf-8"), "run make docs"

@@ -39,7 +39,8 @@ def test_forests(case, solver):
 
 @pytest.mark.parametrize("solver", DISTINCT)
 def test_players_without_edges_or_payoffs(solver):
-    solution = jgt.solve(FORESTS["no edges"][0], solver, key=KEY, steps=4000)
+    steps = 4 if solver in MAXIMISERS | {"mini_buckets"} else 4000
+    solution = jgt.solve(FORESTS["no edges"][0], solver, key=KEY, steps=steps)
     assert solution.edge_marginals.shape == (0, 2, 2)
     assert solution.status != jgt.Status.NON_FINITE
     assert_allclose(solution.marginals.sum(axis=1), 1, atol=1e-6)

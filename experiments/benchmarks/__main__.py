@@ -4,12 +4,22 @@ import argparse
 
 import jax
 
-from experiments.benchmarks import accuracy, factors, games, labeling, learning, spins, sweeps, wide
+from experiments.benchmarks import (
+    accuracy,
+    assignments,
+    factors,
+    games,
+    labeling,
+    learning,
+    spins,
+    sweeps,
+    wide,
+)
 from experiments.options import markdown, table_row
 
 SUITES = {
     suite.__name__: suite
-    for area in (spins, factors, sweeps, labeling, games, accuracy, learning, wide)
+    for area in (spins, factors, sweeps, labeling, games, accuracy, assignments, learning, wide)
     for suite in area.SUITES
 }
 

@@ -1,6 +1,5 @@
 """Comparisons on models with k states and on files."""
 
-import csv
 import functools
 import tempfile
 from pathlib import Path
@@ -13,7 +12,7 @@ import jgt
 from experiments.benchmarks import factor_peers as peers
 from experiments.benchmarks.cells import Rows, against, under
 from experiments.benchmarks.timing import best_times, command
-from experiments.benchmarks.workloads import Run, data
+from experiments.benchmarks.workloads import Run, data, table
 
 _SIDE, _STATES, _STEPS = 64, 10, 512
 # One model of each family. pyAgrum runs out of memory on the wider ones.
@@ -73,10 +72,7 @@ def uai_exact(repeats: int) -> Rows:
 
 def uai_cold(repeats: int) -> Rows:
     """`jgt solve` as a process, on each published model whose min-fill tables are within 2^26."""
-    with (data() / "uai" / "models.tsv").open() as file:
-        widths = {
-            row["file"]: row["log2_max_table"] for row in csv.DictReader(file, delimiter="\t")
-        }
+    widths = {row["file"]: row["log2_max_table"] for row in table(data() / "uai" / "models.tsv")}
     seconds, errors = {}, []
     with tempfile.TemporaryDirectory() as folder:
         for name, width in widths.items():

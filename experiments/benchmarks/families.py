@@ -14,6 +14,10 @@ def _simple(edges: np.ndarray) -> np.ndarray:
     return edges[edges[:, 0] != edges[:, 1]]
 
 
+def lattice(n: int) -> np.ndarray:
+    return jgt.grid_edges((round(n ** (1 / 3)),) * 3)
+
+
 def regular(n: int, degree: int = 6) -> np.ndarray:
     """A random pairing, less its few loops."""
     return _simple(np.random.default_rng(0).permutation(degree * n).reshape(-1, 2) // degree)
@@ -53,7 +57,7 @@ def higher_order(n: int, arity: int, k: int) -> Build:
 
 
 FAMILIES: dict[str, Callable[[int], Build]] = {
-    "3-D lattice": lambda n: spins(jgt.grid_edges((round(n ** (1 / 3)),) * 3)),
+    "3-D lattice": lambda n: spins(lattice(n)),
     "6-regular": lambda n: spins(regular(n)),
     "power law": lambda n: spins(power_law(n)),
     "complete": lambda n: spins(np.stack(np.triu_indices(round((6 * n) ** 0.5), 1), axis=1)),

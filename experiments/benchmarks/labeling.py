@@ -39,10 +39,8 @@ def transduction(repeats: int) -> Rows:
         sets = [split(truth, count, seed) for count in (1, 2, 5, 10) for seed in range(_SPLITS)]
         theirs = _graphlearning("poisson", graph, sets[0])
         assert (jgt.transduce(graph, sets[0], "poisson").labels == theirs).mean() > 0.995
-        peer, ours = (
-            functools.partial(_graphlearning, graph=graph),
-            functools.partial(jgt.transduce, graph),
-        )
+        peer = functools.partial(_graphlearning, graph=graph)
+        ours = functools.partial(jgt.transduce, graph)
         methods: dict[str, Any] = {
             "LabelSpreading": functools.partial(_spreading, graph),
             "Poisson": functools.partial(peer, "poisson"),

@@ -86,6 +86,7 @@ def _rule(name: str, steps: int) -> Callable[[int], Run]:
 
 _FEATURES: dict[str, tuple[Callable[[int], Run], int]] = {
     **{f"`{name}`": (_rule(name, 64), 10**6) for name in ("bp", "trw", "gs", "mf", "mw_sr")},
+    "`bp`, a lattice": (_on(families.lattice, lambda model: _solve(model, "bp", 64)), 10**6),
     "`max_product`": (_rule("max_product", 16), 10**6),
     "`anneal`": (_rule("anneal", 32), 10**6),
     "`fp_ce`": (_rule("fp_ce", 3), 10**6),

@@ -1,5 +1,6 @@
 """The models that are timed, and jgt's way of solving them."""
 
+import csv
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -20,6 +21,12 @@ def data() -> Path:
     return Path(folder)
 
 
+def table(path: Path) -> list[dict[str, str]]:
+    """The rows of one of its tab-separated files."""
+    with path.open() as file:
+        return list(csv.DictReader(file, delimiter="\t"))
+
+
 class Batch(NamedTuple):
     """Ising models on one graph: edges (E, 2), weights (B, E) and biases (B, n)."""
 
@@ -32,6 +39,10 @@ class Batch(NamedTuple):
         models, spins = self.biases.shape
         side = round(spins**0.5)
         return f"{side}x{side}" + (f" x {models}" if models > 1 else "")
+
+
+def alone(model: jgt.Ising) -> Batch:
+    return Batch(model.edges, np.array(model.weights)[None], np.array(model.biases)[None])
 
 
 def grids(side: int, models: int) -> Batch:

@@ -32,9 +32,10 @@ _MELTABLE = 300
 _PLANNABLE, _SPARSE = 5000, 6
 # Elimination with maxima takes this many times as long as with sums.
 _MAXIMA = 3
-# A search reads this many neighbour slots, about a quarter of a second's worth, unless that would
-# be too few rounds. Starting a block of players costs as much as some hundred slots.
-_SEARCH, _FEWEST_ROUNDS, _BLOCK = 7e7, 3000, 512
+# A search takes these seconds, or these rounds if that is longer and there is time.
+_SEARCH, _ROUNDS = 0.25, 3000
+# The seconds in which its chains read a spin's neighbour. Starting a block costs as much as many.
+_SLOT, _BLOCK = 3.5e-9, 512
 
 
 def for_marginals(model: Model, seconds: float | None) -> tuple[AnySolver, int | None]:
@@ -82,9 +83,11 @@ def for_assignment(model: Model, seconds: float | None) -> list[tuple[AnySolver,
     if _suits_buckets(model):
         return [(BeamSearch(12), None), (CoalitionResponse(width=10), None)]
     stacks = layout(model.cliques.graph, sequential=True).stacks
-    cost = sum(stack.blocks * _BLOCK + stack.links.size for stack in stacks) * model.shape[1] / 2
-    rounds = max(_SEARCH / cost, _FEWEST_ROUNDS)
-    steps = max(int(rounds / _FEWEST_ROUNDS * 2) - 1, 1)
+    slots = sum(stack.blocks * _BLOCK + stack.links.size for stack in stacks)
+    pace = 1 / _SLOT / slots / (1 if model.is_spin_model else 2 * model.shape[1])
+    longest = pace * (_PATIENCE if seconds is None else seconds / 16)
+    rounds = max(pace * _SEARCH, min(_ROUNDS, longest), 30)
+    steps = max(int(rounds / _ROUNDS * 2) - 1, 1)
     search = Recombination(rounds=rounds / steps / (1 + (steps - 1) / 16))
     return [(search, steps if seconds is None else None)]
 

@@ -91,7 +91,8 @@ def _from_chains(
     state = Cooling(chains=gibbs.chains).init(game, key)
     hot = jnp.minimum(jnp.log(rationalities(game, state.actions[..., 0])[0]), 0)
     burn_in = gibbs.uncounted
-    rule = Cooling(burn_in, gibbs.chains, hot, 0.0, jnp.maximum(burn_in // 2, 1))
+    knots, rounds = (hot, hot, 0.0, 0.0), jnp.maximum(burn_in // 2, 1)
+    rule = Cooling(burn_in, gibbs.chains, knots, rounds, restless=False)
     state = rule.advance(game, state, burn_in)[0]
     # Chains that are still infeasible go on from the states of the others.
     lost = jax.vmap(infeasible, (None, -1))(game, state.actions)

@@ -18,18 +18,8 @@ from jgt.models.ising import Ising
 from jgt.plot import style
 
 _SAMPLED = ("gs", "mw_er", "mw_er_cf", "mw_sr", "mw_sr_cf", "nr")
-_SOLVERS = (
-    "exact",
-    "bl",
-    "mf",
-    "bp",
-    "trw",
-    *_SAMPLED,
-    "fp_ce",
-    "fp_msne",
-    "tempering",
-    "boundary_mps",
-)
+_THESIS = ("bl", "mf", "bp", "trw", *_SAMPLED, "fp_ce", "fp_msne")
+_SOLVERS = ("exact", *_THESIS, "tempering", "boundary_mps")
 
 
 class _Row(NamedTuple):
@@ -104,7 +94,7 @@ def _table(rows: list[_Row]) -> str:
         errors = (f"{error:.3f}" for error in row.errors.mean(axis=1))
         lines.append((row.solver, *errors, f"{row.steps:.0f}", f"{1e3 * row.seconds:.2f}"))
     return "\n".join(
-        f"{name:<9}" + "".join(f"{cell:>12}" for cell in cells) for name, *cells in lines
+        f"{name:<12}" + "".join(f"{cell:>12}" for cell in cells) for name, *cells in lines
     )
 
 

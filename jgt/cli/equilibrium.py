@@ -7,18 +7,27 @@ from typing import Any
 import jax
 import numpy as np
 
-from jgt.cli.options import add_output, add_seed, check_output, count, emit, positive, say
+from jgt.cli.options import (
+    add_input,
+    add_output,
+    add_seed,
+    check_output,
+    count,
+    emit,
+    positive,
+    say,
+)
 from jgt.equilibria.correlated import correlated
 from jgt.equilibria.linear_program import is_small
 from jgt.equilibria.nash import nash
-from jgt.io.files import READERS, read
+from jgt.io.files import read
 from jgt.io.gambit import labels_of
 from jgt.models.model import Model
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.description = "Print each player's strategy and payoff, and on stderr the gap."
-    parser.add_argument("file", metavar="FILE", help="a Gambit .nfg game, or a model")
+    add_input(parser, "a Gambit .nfg game, or a model")
     parser.add_argument(
         "--concept",
         type=str.lower,
@@ -28,9 +37,6 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--steps", type=count, metavar="N", help="the most steps")
     parser.add_argument("--seconds", type=positive, metavar="S", help="how long Nash may search")
-    parser.add_argument(
-        "--format", type=str.lower, choices=READERS, help="the file's (default: by its suffix)"
-    )
     add_output(parser, "print JSON")
     add_seed(parser)
     parser.set_defaults(run=run)

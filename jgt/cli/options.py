@@ -9,11 +9,20 @@ from typing import Any
 
 import jax
 
+from jgt.io.files import READERS
 from jgt.io.text import write_text
 
 
 def say(message: str) -> None:
     print(f"jgt: {message}", file=sys.stderr)
+
+
+def add_input(parser: argparse.ArgumentParser, holds: str) -> None:
+    """Add FILE and --format."""
+    parser.add_argument("file", metavar="FILE", help=f"{holds}; it may end in .gz or .xz")
+    parser.add_argument(
+        "--format", type=str.lower, choices=READERS, help="the file's (default: by its suffix)"
+    )
 
 
 def add_output(parser: argparse.ArgumentParser, json: str | None = None) -> None:

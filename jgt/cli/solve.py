@@ -12,9 +12,18 @@ from jgt.api.marginals import solve
 from jgt.api.most_likely import most_likely
 from jgt.api.solvers import SOLVERS
 from jgt.cli.answers import Answer, as_record, failure, verdict
-from jgt.cli.options import add_output, add_seed, check_output, count, emit, positive, say
+from jgt.cli.options import (
+    add_input,
+    add_output,
+    add_seed,
+    check_output,
+    count,
+    emit,
+    positive,
+    say,
+)
 from jgt.engine.clock import Clock
-from jgt.io.files import READERS, observed, read
+from jgt.io.files import observed, read
 from jgt.io.text import uncompressed
 from jgt.io.uai_evidence import LAYOUTS, read_evidence
 from jgt.io.uai_results import TASKS, result_text
@@ -23,7 +32,7 @@ from jgt.models.model import Model
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.description = "Print a UAI result on stdout, and on stderr how far to trust it."
-    parser.add_argument("file", metavar="FILE", help="a model, which may end in .gz or .xz")
+    add_input(parser, "a model")
     parser.add_argument(
         "--task",
         type=lambda name: name.upper().replace("MPE", "MAP"),
@@ -59,9 +68,6 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "--steps", type=count, metavar="N", help="the most steps (default: the solver's own)"
     )
     parser.add_argument("--seconds", type=positive, metavar="S", help="a limit on the time")
-    parser.add_argument(
-        "--format", type=str.lower, choices=READERS, help="the model's (default: by its suffix)"
-    )
     add_output(parser, "print JSON, with names and the status")
     add_seed(parser)
     parser.set_defaults(run=run)

@@ -25,10 +25,11 @@ _SHARES = 0.0, 0.04, 0.92, 1.0
 
 @pytree
 class Cooling(Gibbs):
-    """Restless logit play whose log rationality passes through four `knots` in `rounds` rounds."""
+    """Logit play whose log rationality passes through four `knots` in `rounds` rounds."""
 
     knots: Any = (0.0,) * 4
     rounds: Any = 1
+    restless: bool = static(default=True)
 
     counts_cliques: ClassVar[bool] = False
 
@@ -36,6 +37,8 @@ class Cooling(Gibbs):
         progress, level = turn.round / self.rounds, self.knots[0]
         for (begin, low), (end, high) in itertools.pairwise(zip(_SHARES, self.knots, strict=True)):
             level += (high - low) * jnp.clip((progress - begin) / (end - begin), 0, 1)
+        if not self.restless:
+            return turn.logit_response(jnp.exp(level)), None
         return restless_response(turn.logits(jnp.exp(level)), turn.own), None
 
 

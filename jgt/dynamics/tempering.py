@@ -132,10 +132,8 @@ class Tempering(Solver[Game, Replicas]):
         steps: int | None = None,
         start: Array | None = None,
     ) -> Replicas:
-        seed, rungs = (
-            stream(self.required(key)),
-            self.rungs_for(len(model.layout.seats), model.actions),
-        )
+        seed = stream(self.required(key))
+        rungs = self.rungs_for(len(model.layout.seats), model.actions)
         strategies = model.uniform() if start is None else model.seat(start)
         uniforms = jax.random.uniform(key_at(seed, START), (len(model.floor), rungs * self.chains))
         actions = draw(strategies[..., None], uniforms)

@@ -22,10 +22,10 @@ from jgt.reductions import total
 _KERNEL_COST = 256
 # Up to this many blocks get code of their own; more are stacked and run in a loop.
 _MOST_UNROLLED = 6
-# A matrix product costs about this much less per entry than a gather, unless it is narrow.
-_DENSE_GAIN, _NARROW = 8, 16
+# A matrix product costs about this much less per entry than a gather.
+_DENSE_GAIN = 8
 # Up to this width, a sum over slots is unrolled.
-_UNROLLED = 64
+_NARROW = 16
 _VECTOR, _LONG, _DIVISIBLE = 8, 1024, 96
 
 
@@ -111,10 +111,8 @@ class Pools(NamedTuple):
 def pools(owners: np.ndarray, size: int) -> Pools:
     """Arrange items by their `owners`, which are nodes from 0 to `size` - 1."""
     degrees = np.bincount(owners, minlength=size)
-    items, firsts = (
-        np.append(np.argsort(owners, kind="stable"), [len(owners)]),
-        np.cumsum(degrees) - degrees,
-    )
+    items = np.append(np.argsort(owners, kind="stable"), [len(owners)])
+    firsts = np.cumsum(degrees) - degrees
     buckets, tables = _degree_buckets(degrees), []
     for nodes in buckets:
         slots = np.arange(max(degrees[nodes].max(), 1))[:, None]
@@ -181,6 +179,8 @@ def _stack(graph: Graph, seats: np.ndarray, nodes: np.ndarray, start: int, dense
         origin = int(others.min())
         links = table(others - origin, span, rows.data - 1, len(graph.links))
         return Stack(links, None, start, origin)
+    # A long sum is quicker if it divides into slabs.
+    width += -width % 4 * (width > _NARROW)
     slots = np.arange(rows.nnz) - np.repeat(rows.indptr[:-1], degrees)
     own = start + np.arange(nodes.size).reshape(blocks, 1, size)
     links = table(slots, width, rows.data - 1, len(graph.links))
@@ -208,7 +208,7 @@ def over_slots(
     width: int,
     term: Callable[[int | slice], jax.Array],
     combine: Any = jnp.add,
-    narrow: int = _UNROLLED,
+    narrow: int = _NARROW,
 ) -> jax.Array:
     """Combine `term(slot)` over a block's slots.
 

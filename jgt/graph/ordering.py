@@ -118,11 +118,9 @@ def _greedy(
     """
     starts, flat = adjacency.indptr.tolist(), adjacency.indices.tolist()
     around = [set(flat[a:b]) for a, b in itertools.pairwise(starts)]
-    chance, noise, bits_of = (
-        random.Random(seed).random,
-        0.15 * (seed % 4),
-        bits.tolist().__getitem__,
-    )
+    chance = random.Random(seed).random
+    noise = 0.15 * (seed % 4)
+    bits_of = bits.tolist().__getitem__
     most = widest / bits.min(initial=np.inf, where=bits > 0)
 
     def rank(node: int) -> tuple[float, float, int] | None:

@@ -125,7 +125,8 @@ class Buckets(NamedTuple):
 
 
 def buckets_of(model: Model, width: float) -> Buckets:
-    return Buckets(model.field(), *_planned(model.cliques, live_states(model), width))
+    planned = _planned(model.cliques, live_states(model), width)
+    return Buckets(model.field(), *jax.device_put(planned))
 
 
 @per_graph

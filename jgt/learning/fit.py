@@ -4,10 +4,9 @@ import dataclasses
 import itertools
 import warnings
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from jgt.api.choice import affordable_exact
@@ -16,8 +15,8 @@ from jgt.api.solvers import choose, require_model
 from jgt.checks import check_interval, is_traced, refuse_entries, whole_number
 from jgt.engine.driver import AnySolver
 from jgt.engine.solution import Status
-from jgt.games.arithmetic import finite
-from jgt.learning.losses import log_z, pseudo_loss, seen_log_z, usable
+from jgt.learning.losses import usable
+from jgt.learning.objective import Iterate, Objective
 from jgt.learning.parameters import Numbers, filled, tied, weights_of
 from jgt.learning.samples import Samples, checked_samples
 from jgt.models.model import Model
@@ -92,151 +91,85 @@ def fit(
     >>> print(f"{fit(jgt.ising([(0, 1)], 0.0, [0.0, 0.0]), samples).model.weights[0]:.3f}")
     0.693
     """
-    import optax
-    from tqdm import tqdm
-
     require_model(model, "fit")
     if model.batch_shape or is_traced([model]):
         raise ValueError("fit takes one concrete model; under jit or vmap, use the losses")
-    data, key = (
-        checked_samples(samples, mask, model.sizes),
-        jax.random.key(0) if key is None else key,
-    )
-    steps, count = whole_number("steps", steps, least=1), len(data.states)
+    data, steps = checked_samples(samples, mask, model.sizes), whole_number("steps", steps, least=1)
+    key, count = jax.random.key(0) if key is None else key, len(data.states)
     size = count if batch_size is None else min(whole_number("batch_size", batch_size, 1), count)
     check_interval("tol", tol, "[0, inf)")
     _check_possible(model, data)
     method = _method(model, method, solver, 1 if data.mask is None else size)
     chosen = choose(model, solver or "exact") if method == "likelihood" else None
-    if method == "pseudo":
-        data = _for_pseudo(model, data)
-    numbers, places = tied(model, tie)
-    penalties = weights_of(model, "l1", l1), weights_of(model, "l2", l2)
-    steady = size == count and (chosen is None or chosen.name == "exact")
-    smooth = steady and not any(penalties[0].values())
-    if optimizer is None:
-        optimizer = (
-            optax.lbfgs(memory_size=30)
-            if smooth
-            else optax.adam(optax.cosine_decay_schedule(0.05, steps))
-        )
-    task = _Task(
-        chosen,
-        optax.with_extra_args_support(optimizer),
-        whole_number("solver_steps", solver_steps, 1),
-        smooth,
-    )
+    data = _for_pseudo(model, data) if chosen is None else data
 
+    numbers, places = tied(model, tie)
+    l1, l2 = weights_of(model, "l1", l1), weights_of(model, "l2", l2)
+    steady = size == count and (chosen is None or chosen.name == "exact")
     # The score is linear in the parameters, so whole samples enter the likelihood by one mean.
-    summary = None
-    if chosen is not None and size == count and data.mask is None:
-        summary = jax.jit(jax.grad(lambda model, states: model.score(states).mean()))(
-            model, data.states
-        )
-    warm = None if chosen is None else solve(model, chosen, key=key, steps=0).state
-    now = _Iterate(numbers, task.optimiser.init(numbers), warm)
-    step, given = jax.jit(task.step), jax.device_put((model, places, penalties, summary))
-    history: list[float] = []
-    best, status = numbers, Status.OUT_OF_STEPS if steady else Status.FIXED_BUDGET
-    hidden = None if progress is None else not progress
-    with tqdm(total=steps, desc=method, leave=False, disable=hidden) as bar:
-        for number, batch in zip(range(steps), _batches(data, size, key), strict=False):
-            after, loss = step(now, given, batch, jax.random.fold_in(key, number))
-            best = now.numbers if float(loss) <= min(history, default=np.inf) else best
-            history.append(float(loss))
-            if not np.isfinite(loss) or loss > _BLOW_UP * (abs(history[0]) + 1):
-                warnings.warn(
-                    f"the fit diverged at step {number}; lower the learning rate", stacklevel=2
-                )
-                status = Status.NON_FINITE
-                break
-            recent = history[-1 - _PATIENCE :]
-            if steady and number >= _PATIENCE and np.ptp(recent) <= tol * abs(history[-1]):
-                status = Status.CONVERGED
-                break
-            now = after
-            bar.set_postfix(loss=history[-1], refresh=False)
-            bar.update()
-    found = best if steady or status == Status.NON_FINITE else now.numbers
+    whole = chosen is not None and size == count and data.mask is None
+    summary = _mean_statistics(model, data.states) if whole else None
+    inner, smooth = whole_number("solver_steps", solver_steps, 1), steady and not any(l1.values())
+    objective = jax.device_put(Objective(model, places, l1, l2, chosen, summary, inner, smooth))
+
+    iterates = _iterates(objective, optimizer, numbers, _batches(data, size, key), steps, key)
+    found, history, status = _followed(iterates, steps, tol if steady else None, method, progress)
     return Fit(filled(model, found, places), np.array(history), status, method)
 
 
-class _Iterate(NamedTuple):
-    numbers: Numbers
-    optimiser: Any
-    solver: Any
+@jax.jit
+@jax.grad
+def _mean_statistics(model: Model, states: jax.Array) -> jax.Array:
+    return model.score(states).mean()
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class _Task:
-    solver: AnySolver | None
-    optimiser: Any
-    solver_steps: int
-    smooth: bool
+def _iterates(
+    objective: Objective,
+    optimiser: Any,
+    numbers: Numbers,
+    batches: Iterator[Samples],
+    steps: int,
+    key: jax.Array,
+) -> Iterator[tuple[Numbers, float, Numbers]]:
+    """For each step: the parameters before it, their loss, and the parameters after it."""
+    import optax
 
-    def step(self, now: _Iterate, given: Any, batch: Samples, key: jax.Array) -> Any:
-        import optax
-
-        model, places, (l1, l2), summary = given
-
-        def smooth(numbers: Numbers) -> tuple[jax.Array, Any]:
-            ridge = sum(l2[name] * (x**2).sum() / 2 for name, x in numbers.items())
-            loss, state = self._loss(
-                filled(model, numbers, places), now.solver, summary, batch, key
-            )
-            return loss + ridge, state
-
-        def lasso(numbers: Numbers) -> Any:
-            return sum(l1[name] * jnp.abs(x).sum() for name, x in numbers.items())
-
-        def whole(numbers: Numbers) -> jax.Array:
-            return jnp.asarray(smooth(numbers)[0] + lasso(numbers))
-
-        # A line search has already found the value and the slope where it ended.
-        if self.smooth and optax.tree.get(now.optimiser, "grad") is not None:
-            (value, slope), state = (
-                optax.value_and_grad_from_state(whole)(now.numbers, state=now.optimiser),
-                now.solver,
-            )
-        else:
-            (value, state), slope = jax.value_and_grad(smooth, has_aux=True)(now.numbers)
-            value, slope = (
-                value + lasso(now.numbers),
-                jax.tree.map(_with_lasso, slope, now.numbers, l1),
-            )
-        extras = {"value": value, "grad": slope, "value_fn": whole}
-        moves, optimiser = self.optimiser.update(slope, now.optimiser, now.numbers, **extras)
-        return _Iterate(
-            jax.tree.map(_moved, now.numbers, moves, slope, l1), optimiser, state
-        ), value
-
-    def _loss(self, model: Model, state: Any, summary: Any, batch: Samples, key: Any) -> Any:
-        if self.solver is None:
-            return pseudo_loss(model, *batch), None
-        options: dict[str, Any] = {"steps": self.solver_steps, "tol": 0}
-        free, solution = log_z(model, self.solver, state=self.solver.forget(state), **options)
-        if summary is None:
-            loss = free - seen_log_z(model, batch, self.solver, key=key, **options)
-        else:
-            pairs = zip(*map(jax.tree.leaves, (summary, model)), strict=True)
-            loss = free - sum((mean * finite(values)).sum() for mean, values in pairs)
-        if solution.log_z is None:
-            shown = pseudo_loss(model, batch.states, usable(model, batch.mask))
-            loss += jax.lax.stop_gradient(shown - loss)
-        return loss, solution.state
+    if optimiser is None:
+        rates = optax.cosine_decay_schedule(0.05, steps)
+        optimiser = optax.lbfgs(memory_size=30) if objective.smooth else optax.adam(rates)
+    optimiser, solver = optax.with_extra_args_support(optimiser), objective.solver
+    warm = None if solver is None else solve(objective.model, solver, key=key, steps=0).state
+    now = Iterate(numbers, optimiser.init(numbers), warm)
+    step = jax.jit(lambda objective, *rest: objective.step(optimiser, *rest))
+    for number, batch in zip(range(steps), batches, strict=False):
+        before = now.numbers
+        now, loss = step(objective, now, batch, jax.random.fold_in(key, number))
+        yield before, float(loss), now.numbers
 
 
-def _with_lasso(slope: jax.Array, values: jax.Array, weight: Any) -> jax.Array:
-    """The steepest slope of the penalised loss, which at 0 may be none."""
-    return jnp.where(
-        values == 0, slope - jnp.clip(slope, -weight, weight), slope + weight * jnp.sign(values)
-    )
+def _followed(
+    iterates: Iterator[Any], steps: int, tol: float | None, name: str, progress: bool | None
+) -> tuple[Numbers, list[float], Status]:
+    """Where they end, their losses, and why. A noisy loss has no `tol`, and no best step."""
+    from tqdm import tqdm
 
-
-def _moved(values: jax.Array, move: jax.Array, slope: jax.Array, weight: Any) -> jax.Array:
-    """Under an L1 penalty a number stops at 0, and leaves it only downhill."""
-    side = jnp.where(values == 0, -slope, values)
-    return jnp.where((weight > 0) & ((values + move) * side <= 0), 0, values + move)
+    history: list[float] = []
+    hidden = None if progress is None else not progress
+    with tqdm(iterates, name, steps, leave=False, disable=hidden) as bar:
+        for before, loss, after in bar:
+            if not history or loss <= min(history):
+                best = before
+            history.append(loss)
+            bar.set_postfix(loss=loss, refresh=False)
+            if not np.isfinite(loss) or loss > _BLOW_UP * (abs(history[0]) + 1):
+                message = f"the fit diverged at step {len(history) - 1}; lower the learning rate"
+                warnings.warn(message, stacklevel=3)
+                return best, history, Status.NON_FINITE
+            change = np.ptp(history[-1 - _PATIENCE :]) if len(history) > _PATIENCE else np.inf
+            if tol is not None and change <= tol * abs(loss):
+                return best, history, Status.CONVERGED
+            found = after if tol is None else best
+    return found, history, Status.FIXED_BUDGET if tol is None else Status.OUT_OF_STEPS
 
 
 def _method(model: Model, method: str | None, solver: Any, solves: int) -> str:

@@ -69,11 +69,9 @@ def is_potential(game: SuccinctGame | Model) -> bool:
     found = [np.zeros((4, 0))]
     names = [np.zeros(0, np.uint64)]
     for scopes, tables in _terms(game):
-        name, members, noise = (
-            np.zeros(tables.shape, np.uint64),
-            np.zeros(tables.shape),
-            abs(tables),
-        )
+        name = np.zeros(tables.shape, np.uint64)
+        members = np.zeros(tables.shape)
+        noise = abs(tables)
         for axis, players in enumerate(scopes.T, 1):
             later = (slice(None),) * axis + (slice(1, None),)
             tables[later] -= tables.take([0], axis)

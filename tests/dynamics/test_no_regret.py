@@ -31,10 +31,8 @@ def play(model, solver, steps):
         matrix = dense_couplings(model)
         reach = np.abs(model.biases) + np.abs(matrix).sum(axis=1)
         pull = np.array(model.biases) + actions @ [-1, 1] @ matrix
-        rewards, sizes = (
-            (pull[..., None] * [-1, 1] + reach[:, None]) / (2 * reach[:, None]),
-            [2] * 8,
-        )
+        rewards = (pull[..., None] * [-1, 1] + reach[:, None]) / (2 * reach[:, None])
+        sizes = [2] * 8
     else:
         low, high = (np.array(bound)[:, None] for bound in model.bounds())
         rewards = (np.array([model.payoffs(profile) for profile in actions]) - low) / (high - low)

@@ -108,9 +108,10 @@ def test_gradients_against_finite_differences(name, scale):
             return solution.log_z + solution.marginals[0, 1] + solution.edge_marginals[1, 0, 1]
 
         moves = 1e-6 * jnp.eye(len(point))
-        expected = (jax.vmap(loss)(point + moves) - jax.vmap(loss)(point - moves)) / 2e-6
-        gradients = jax.grad(lambda points: jax.vmap(loss)(points).sum())(jnp.stack([point, point]))
-        assert_allclose(gradients[1], expected, atol=1e-7)
+        losses = jax.jit(jax.vmap(loss))
+        expected = (losses(point + moves) - losses(point - moves)) / 2e-6
+        gradient = jax.jit(jax.grad(lambda points: losses(points).sum()))
+        assert_allclose(gradient(jnp.stack([point, point]))[1], expected, atol=1e-7)
 
 
 @pytest.mark.parametrize(

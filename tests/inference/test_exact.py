@@ -11,7 +11,6 @@ from numpy.testing import assert_allclose
 import jgt
 from jgt.games.arithmetic import Logs
 from jgt.inference.elimination import schedule, tiles
-from jgt.inference.elimination.contractions import contraction_tree
 from jgt.inference.elimination.plan import Planner
 from jgt.inference.elimination.program import eliminate
 from jgt.inference.elimination.semirings import Linear, Logarithmic
@@ -69,9 +68,7 @@ def test_small_tiles_and_checkpoints_on_any_factors(seed, semiring, monkeypatch)
     sizes = random.integers(1, 4, 10).tolist()
     scopes = [random.choice(10, random.integers(1, 4), replace=False).tolist() for _ in range(14)]
     tables = [-random.random([sizes[v] for v in scope]) for scope in scopes]
-    plan = Planner(
-        sizes, scopes, contraction_tree(sizes, scopes, random.permutation(10).tolist())
-    ).plan()
+    plan = Planner(sizes, scopes, random.permutation(10).tolist(), stepwise=False).plan()
     assert len(plan.order) > 2 * len(plan.tiles.product) > 2 * len(plan.rows)
 
     joint = np.einsum(
@@ -84,7 +81,7 @@ def test_small_tiles_and_checkpoints_on_any_factors(seed, semiring, monkeypatch)
     )
     with jax.enable_x64(True):
         flat = jnp.concatenate([table.ravel() for table in tables])
-        log_z, marginals = jax.jit(eliminate, static_argnums=0)(semiring, plan, flat)
+        log_z, marginals, _ = jax.jit(eliminate, static_argnums=0)(semiring, plan, flat)
     assert_allclose(log_z, np.log(joint.sum()), atol=1e-12)
     assert_allclose(marginals, expected, atol=1e-12)
 

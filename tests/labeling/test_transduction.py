@@ -58,10 +58,8 @@ def test_sgt_against_the_papers_eigenproblem():
 
 
 def test_gtg_is_the_published_iteration():
-    similar, p = (
-        W / np.sqrt(np.outer(W.sum(1), W.sum(1))),
-        np.where(LABELS[:, None] < 0, 1 / 3, TARGETS),
-    )
+    similar = W / np.sqrt(np.outer(W.sum(1), W.sum(1)))
+    p = np.where(LABELS[:, None] < 0, 1 / 3, TARGETS)
     for _ in range(12):
         p = p * (similar @ p) / (p * (similar @ p)).sum(axis=1, keepdims=True)
     assert_allclose(jgt.transduce(GRAPH, LABELS, "gtg", steps=12).probabilities, p, atol=1e-4)

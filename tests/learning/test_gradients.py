@@ -1,3 +1,5 @@
+import itertools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -28,11 +30,9 @@ def model_of(kind):
 @pytest.mark.parametrize(
     ("solver", "kind"),
     [
-        *(("bp", kind) for kind in ("ising", "potts", "factors")),
-        *(("trw", kind) for kind in ("ising", "pairs")),
-        *(("mf", kind) for kind in ("ising", "potts")),
+        *itertools.product((None, "bp", "mf"), ("ising", "potts", "factors")),
+        *itertools.product(["trw"], ("ising", "potts", "pairs")),
         (jgt.SmoothFictitiousPlay(0.5), "game"),
-        (None, "factors"),
     ],
 )
 def test_against_finite_differences(solver, kind):
@@ -69,7 +69,9 @@ def test_a_batch_in_which_one_run_has_not_converged():
     assert np.isnan(slopes[2]).all()
 
 
-@pytest.mark.parametrize(("solver", "atol"), [("tempering", 0.03), ("boundary_mps", 1e-5)])
+@pytest.mark.parametrize(
+    ("solver", "atol"), [("tempering", 0.03), ("mini_buckets", 0.03), ("boundary_mps", 1e-5)]
+)
 def test_the_gradient_of_an_estimated_log_z_is_the_marginals(solver, atol):
     model = model_of("ising")
     found = jax.grad(lambda m: jgt.solve(m, solver, key=KEY).log_z)(model)
