@@ -176,3 +176,10 @@ def test_seconds_need_a_concrete_model():
         jax.jit(lambda model: jgt.solve(model, seconds=1))(jgt.ising_grid(2, 1.0))
     best = jgt.most_likely(jgt.ising(COMPLETE, -1.0, np.zeros(60)), seconds=0.1)
     assert (best.solver, best.assignment.sum()) == ("recombine", 30)
+
+
+def test_the_choice_moves_on_when_no_particle_survives():
+    edges = np.random.default_rng(0).integers(400, size=(880, 2))
+    model = jgt.potts(edges[edges[:, 0] != edges[:, 1]], -np.inf, np.zeros((400, 3)))
+    assert for_marginals(model, None)[0].name == "mini_buckets"
+    assert jgt.solve(model, steps=1).solver == "tempering"

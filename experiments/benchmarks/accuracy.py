@@ -87,7 +87,9 @@ def wide_grids(repeats: int) -> Rows:
 
 def _within(path: Path, seconds: float) -> tuple[dict[str, Any], float, float]:
     """What `jgt solve` reports within a budget, its true error, and the seconds that it took."""
-    taken, text = command("solve", path, "--seconds", seconds, "--json")
+    taken, text = command("solve", path, "--seconds", seconds, "--json", check=False)
+    if not text:
+        return {"converged": False, "error": None}, np.inf, taken
     found, truth = json.loads(text), np.array(jgt.read_result(f"{path}.MAR").marginals)
     rows = [np.pad(row, (0, truth.shape[1] - len(row))) for row in found["marginals"]]
     return found, _error(rows, truth), taken
@@ -100,16 +102,23 @@ def uai_wide(repeats: int) -> Rows:
     for answer in sorted((data() / "uai" / "marginals").glob("*.MAR")):
         found, error, taken = _within(path := answer.with_suffix(""), 20)
         apart = abs(found["log_z"] - jgt.read_result(f"{path}.PR").log_z) / np.log(10)
-        if found["solver"] == "exact":
-            exact.append((error, apart, taken))
-            continue
         runs = (found, error), _within(path, 0.2)[:2]
         honest = sum(_is_honest(x["converged"], x["error"], true) for x, true in runs)
+        if found["solver"] == "exact":
+            exact.append((error, apart, taken, honest))
+            continue
         cells = under(error, 0.01), f"{found['error']:.2g}", under(apart, 0.1), f"{taken:.0f}"
         yield [path.stem, f"`{found['solver']}`", found["status"], *cells, f"{honest} of 2"]
-    error, apart, taken = np.max(exact, axis=0)
+    error, apart, taken, _ = np.max(exact, axis=0)
     cells = under(error, 0.01), "0", under(apart, 0.1), f"{taken:.0f}"
-    yield [f"the worst of {len(exact)}", "`exact`", "converged", *cells, ""]
+    honest = sum(row[3] for row in exact)
+    yield [
+        f"worst of {len(exact)}",
+        "`exact`",
+        "converged",
+        *cells,
+        f"{honest} of {2 * len(exact)}",
+    ]
 
 
 def error_and_time(repeats: int) -> Rows:

@@ -11,7 +11,7 @@ Build = Callable[[], jgt.Model]
 
 
 def _simple(edges: np.ndarray) -> np.ndarray:
-    return edges[edges[:, 0] != edges[:, 1]]
+    return np.compress(edges[:, 0] != edges[:, 1], edges, axis=0)
 
 
 def lattice(n: int) -> np.ndarray:
@@ -30,7 +30,7 @@ def power_law(n: int) -> np.ndarray:
 
 def tree(n: int) -> np.ndarray:
     children = np.arange(1, n)
-    return np.c_[(children * np.random.default_rng(0).random(n - 1)).astype(int), children]
+    return np.stack([np.random.default_rng(0).integers(children), children], axis=1)
 
 
 def spins(edges: np.ndarray) -> Build:

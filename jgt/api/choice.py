@@ -4,7 +4,9 @@ import math
 
 from jgt.checks import is_traced
 from jgt.dynamics.tempering import Tempering
+from jgt.engine.clock import Clock
 from jgt.engine.driver import AnySolver
+from jgt.engine.solution import Status
 from jgt.graph.grids import as_grid
 from jgt.graph.layout import layout
 from jgt.inference.beam_search import BeamSearch
@@ -52,6 +54,11 @@ def for_marginals(model: Model, seconds: float | None) -> tuple[AnySolver, int |
         return compressed, None
     if n > _MELTABLE and _suits_buckets(model):
         return MiniBuckets(), None
+    return _for_any_graph(model, seconds)
+
+
+def _for_any_graph(model: Model, seconds: float | None) -> tuple[AnySolver, int | None]:
+    n, k = model.shape
     tempering, reads = Tempering(), max(len(model.cliques.members) / 4, n)
     lanes = tempering.rungs_for(n, k) * tempering.chains
     step = lanes * reads * (_SPIN if model.is_spin_model else k * _STATE)
@@ -71,25 +78,35 @@ def affordable_exact(model: Model, seconds: float | None, slowness: float = 1) -
     return exact if exact.fits(model) and exact.cost(model)[0] <= exact.work else None
 
 
-def after_doubt(solver: AnySolver) -> AnySolver | None:
-    """What to try if an automatic choice has not converged, and there is time."""
-    return BoundaryMPS(2 * solver.bond) if isinstance(solver, BoundaryMPS) else None
+def second_choice(
+    model: Model, first: AnySolver, status: Status, clock: Clock | None
+) -> tuple[AnySolver, int | None] | None:
+    """What to try after the first choice has ended in this way, if anything."""
+    if isinstance(first, MiniBuckets) and status == Status.INFEASIBLE:
+        return _for_any_graph(model, clock.left() if clock else None)
+    in_time = not clock or clock.left() > clock.seconds / 2
+    if isinstance(first, BoundaryMPS) and status == Status.RUNS_DISAGREE and in_time:
+        return BoundaryMPS(2 * first.bond), None
+    return None
 
 
-def for_assignment(model: Model, seconds: float | None) -> list[tuple[AnySolver, int | None]]:
-    """Solvers to run in turn, each from the last one's assignment; and their steps."""
+def for_assignment(
+    model: Model, steps: int | None, seconds: float | None
+) -> list[tuple[AnySolver, int | None]]:
+    """Solvers to run in turn, each from the last one's assignment; and their own steps."""
     if exact := affordable_exact(model, seconds, _MAXIMA):
         return [(exact, None)]
     if _suits_buckets(model):
-        return [(BeamSearch(12), None), (CoalitionResponse(width=10), None)]
+        return [(BeamSearch(12), None), (CoalitionResponse(width=10), steps)]
     stacks = layout(model.cliques.graph, sequential=True).stacks
     slots = sum(stack.blocks * _BLOCK + stack.links.size for stack in stacks)
     pace = 1 / _SLOT / slots / (1 if model.is_spin_model else 2 * model.shape[1])
     longest = pace * (_PATIENCE if seconds is None else seconds / 16)
-    rounds = max(pace * _SEARCH, min(_ROUNDS, longest), 30)
-    steps = max(int(rounds / _ROUNDS * 2) - 1, 1)
-    search = Recombination(rounds=rounds / steps / (1 + (steps - 1) / 16))
-    return [(search, steps if seconds is None else None)]
+    rounds = steps or max(pace * _SEARCH, min(_ROUNDS, longest), 30)
+    # The rounds are shared out among runs that grow longer.
+    runs = max(int(2 * rounds / _ROUNDS) - 1, 1)
+    search = Recombination(rounds=max(rounds / runs / (1 + (runs - 1) / 16), 1))
+    return [(search, runs if steps or seconds is None else None)]
 
 
 def _suits_buckets(model: Model) -> bool:

@@ -6,13 +6,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jgt.api.choice import after_doubt, for_marginals
+from jgt.api.choice import for_marginals, second_choice
 from jgt.api.gradients import with_gradient
 from jgt.api.solvers import choose, keys_for
 from jgt.checks import check_interval, index_array, is_traced, refuse_entries, whole_number
 from jgt.engine.clock import Clock
 from jgt.engine.driver import AnySolver, run, run_until
-from jgt.engine.solution import Solution
+from jgt.engine.solution import Solution, Status
 from jgt.engine.solver import DirectSolver
 from jgt.models.model import Model
 from jgt.succinct.game import SuccinctGame
@@ -55,16 +55,14 @@ def solve(
     exact 0.7900 2.2539
     """
     clock = None if seconds is None else Clock(seconds, [model, solver, key, state], record)
-    automatic = solver is None and isinstance(model, Model)
-    if automatic:
-        solver, enough = for_marginals(model, seconds)  # type: ignore[arg-type]
-        key, steps = jax.random.key(0) if key is None else key, enough if steps is None else steps
+    options = {"tol": tol, "start": start, "record": record}
+    if solver is None and isinstance(model, Model):
+        return _automatic(model, key, steps, state, clock, options)
     chosen = choose(model, solver)
     if model.batch_shape:
 
         def one(model: Any, key: jax.Array | None, state: Any) -> Solution:
-            options = {"steps": steps, "tol": tol, "start": start, "record": record}
-            return solve(model, chosen, key=key, state=state, **options)
+            return solve(model, chosen, key=key, steps=steps, state=state, **options)
 
         return jax.vmap(one)(model, keys_for(model, key), state)
 
@@ -85,10 +83,25 @@ def solve(
     if clock and not isinstance(chosen, DirectSolver):
         return run_until(*given, steps=steps, clock=clock)
     solution: Solution = run(*given, steps=steps, record=record)
-    again = automatic and not is_traced([solution]) and after_doubt(chosen)
-    if again and not solution.converged and (not clock or clock.left() > clock.seconds / 2):
-        return solve(model, again)
     return solution
+
+
+def _automatic(
+    model: Model, key: Any, steps: int | None, state: Any, clock: Clock | None, options: Any
+) -> Solution:
+    """The first choice; and outside a trace, a second one if that fails."""
+    key = jax.random.key(0) if key is None else key
+
+    def attempt(solver: AnySolver, enough: int | None, state: Any = None) -> Solution:
+        count, left = enough if steps is None else steps, clock.left() if clock else None
+        return solve(model, solver, key=key, steps=count, seconds=left, state=state, **options)
+
+    first, enough = for_marginals(model, clock.seconds if clock else None)
+    solution = attempt(first, enough, state)
+    if first.name == "exact" or model.batch_shape or is_traced([solution]):
+        return solution
+    second = second_choice(model, first, Status(int(solution.status)), clock)
+    return attempt(*second) if second else solution
 
 
 def _probabilities(start: Any, shape: tuple[int, int]) -> jax.Array:

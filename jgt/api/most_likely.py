@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jgt.api.choice import for_assignment
 from jgt.api.marginals import solve
 from jgt.api.solvers import choose, keys_for, require_model
+from jgt.checks import whole_number
 from jgt.dynamics.anneal import Anneal
 from jgt.engine.clock import Clock
 from jgt.engine.driver import AnySolver
@@ -68,13 +69,15 @@ def most_likely(
     """
     require_model(model, "most_likely")
     clock = None if seconds is None else Clock(seconds, [model, solver, key])
-    stages = [(solver, steps)]
+    stages: list[Any] = [(solver, steps)]
     if solver is None:
         key = jax.random.key(0) if key is None else key
-        stages = [(x, own if steps is None else steps) for x, own in for_assignment(model, seconds)]
+        steps = None if steps is None else whole_number("steps", steps, least=1)
+        # Only the last stage can improve on a start.
+        stages = for_assignment(model, steps, seconds)[0 if start is None else -1 :]
 
     def one(model: Model, key: jax.Array | None) -> Best:
-        states, taken, names = start, 0, []
+        states, runs = start, []
         for named, count in stages:
             chosen = choose(model, named)
             if type(chosen) is Exact:
@@ -86,8 +89,9 @@ def most_likely(
                 found = solve(model, chosen, key=key, steps=count, seconds=left, start=states)
             proves = chosen.proves_optimal(model)
             states, *verdict = _judge(model.field(), found.marginals, found.status, proves)
-            taken, names = taken + found.steps, [*names, found.solver]
-        return Best(states, *verdict, taken, " and ".join(names))  # type: ignore[call-arg]
+            runs.append(found)
+        taken, name = sum(x.steps for x in runs), " and ".join(x.solver for x in runs)
+        return Best(states, *verdict, taken, name)  # type: ignore[call-arg]
 
     return jax.vmap(one)(model, keys_for(model, key)) if model.batch_shape else one(model, key)
 

@@ -58,7 +58,8 @@ class MiniBuckets(Solver[Guided, Particles]):
     A step's estimate of Z is unbiased, and its marginals count in proportion to it (Lindsten,
     Helske and Vihola, 2018). Hard zeros are exact, which suits it to pedigrees and noisy-or models.
 
-    The residual is `error`, which comes from the spread of independent steps.
+    The residual is `error`, which comes from the spread of independent steps. If no particle
+    survives the first eight, it stops with the status `INFEASIBLE`.
 
     Attributes:
         width: the log2 of the largest table.
@@ -128,7 +129,8 @@ class MiniBuckets(Solver[Guided, Particles]):
             joints=[pooled(*pair, whole) for pair in zip(state.joints, joints, strict=True)],
         )
         _, error, believed = _summary(state)
-        return state, Info(jnp.where(believed, error, jnp.inf))
+        hopeless = (state.runs >= _GROUPS) & (state.masses.max() == -jnp.inf)
+        return state, Info(jnp.where(hopeless, 0, jnp.where(believed, error, jnp.inf)))
 
     def forget(self, state: Particles) -> Particles:
         return state._replace(runs=0 * state.runs, masses=jnp.full_like(state.masses, -jnp.inf))
@@ -183,7 +185,7 @@ def _frequencies(field: Field, states: Array) -> tuple[Array, list[Array]]:
             return add_at(jnp.zeros(math.prod(shape), jnp.int32), index, jnp.int32(1))
 
         counts = jax.lax.map(one, scopes.T).T.reshape(*shape, scopes.shape[1])
-        return counts / jnp.array(states.shape[1], float)
+        return jnp.divide(counts, jnp.array(states.shape[1], float))
 
     n, k = field.unaries.shape
     groups = field.groups if field.origin.wants_joints else ()
