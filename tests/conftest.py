@@ -37,11 +37,15 @@ def compilations():
     jax.monitoring.unregister_event_duration_listener(listen)
 
 
-@pytest.fixture(autouse=True, scope="module")
-def _programs(request):
-    """Most tests spend their time compiling, so only modules marked `optimised` do it fully."""
+@pytest.fixture(autouse=True)
+def _effort(request):
+    """Most tests spend their time compiling, so only those marked `optimised` do it fully."""
     quick = request.node.get_closest_marker("optimised") is None
     jax.config.update("jax_disable_most_optimizations", quick)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _programs():
+    """Thousands of live programs would exhaust the process's memory mappings."""
     yield
-    # Thousands of live programs would exhaust the process's memory mappings.
     jax.clear_caches()

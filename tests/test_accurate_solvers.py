@@ -15,8 +15,6 @@ from jgt.inference.recombination import crossed
 from tests.oracles import KEY, enumerate_factors, enumerate_model, random_tables
 from tests.test_assignments import assert_drawn_from
 
-pytestmark = pytest.mark.optimised
-
 RANDOM = np.random.default_rng(0)
 COMPLETE = np.stack(np.triu_indices(60, 1), axis=1)
 
@@ -31,6 +29,7 @@ def loopy(zeros):
     return jgt.factor_graph(sizes, factors), enumerate_factors(sizes, factors)
 
 
+@pytest.mark.optimised
 def test_tempering_on_a_frustrated_complete_graph():
     edges = COMPLETE[COMPLETE[:, 1] < 14]
     model = jgt.ising(edges, RANDOM.choice([-2, 2], len(edges)), RANDOM.uniform(-1, 1, 14))
@@ -43,6 +42,7 @@ def test_tempering_on_a_frustrated_complete_graph():
     assert not jgt.solve(model.observe({3: 0}), "tempering", key=KEY, seconds=0).converged
 
 
+@pytest.mark.optimised
 def test_tempering_passes_hard_zeros():
     model, truth = loopy(0.15)
     solution = jgt.solve(model, "tempering", key=KEY)
@@ -85,6 +85,7 @@ def test_restless_play_keeps_the_logit_response_invariant(k):
     assert np.einsum("am,aam->", chances, moves) < (chances**2).sum()
 
 
+@pytest.mark.optimised
 def test_mini_buckets_bound_log_z_and_their_particles_mend_it():
     model, truth = loopy(0.1)
     whole, thin = (jgt.solve(model, jgt.MiniBuckets(width, 0)) for width in (14, 3))
@@ -178,6 +179,7 @@ def test_seconds_need_a_concrete_model():
     assert (best.solver, best.assignment.sum()) == ("recombine", 30)
 
 
+@pytest.mark.optimised
 def test_the_choice_moves_on_when_no_particle_survives():
     edges = np.random.default_rng(0).integers(400, size=(880, 2))
     model = jgt.potts(edges[edges[:, 0] != edges[:, 1]], -np.inf, np.zeros((400, 3)))

@@ -30,4 +30,5 @@ def test_links_lead_somewhere(page):
 
 def test_the_reference_is_current():
     written = runpy.run_path(ROOT / "docs" / "build_api.py")["page"]()
-    assert written == (ROOT / "docs" / "api.md").read_text(encoding="utf-8"), "run make docs"
+    current = written == (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    assert current, "run make docs"

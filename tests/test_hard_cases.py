@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose
 import jgt
 from tests.oracles import DISTINCT, KEY, MAXIMISERS, enumerate_model
 
-pytestmark = pytest.mark.optimised
 CHAIN = [(0, 1), (1, 2)]
 COMPONENTS = jgt.ising([(0, 1), (2, 3)], [1, -1], [0.3, 0, -0.2, 0, 0.5])
 # Each is a forest, so BP and TRW are exact too.
@@ -54,6 +53,7 @@ def test_long_chain(solver):
     assert_allclose(solution.log_z, 7997.3636, atol=1e-3)
 
 
+@pytest.mark.optimised
 def test_long_run():
     solution = jgt.solve(jgt.ising([], [], [20]), "gs", key=KEY, steps=20_000_000)
     assert solution.marginals.tolist() == [[0, 1]]

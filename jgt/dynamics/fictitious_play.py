@@ -35,7 +35,9 @@ class FictitiousPlay(NashRule):
 
     def response(self, turn: Turn) -> jax.Array:
         payoffs = prepend(jnp.zeros_like(turn.payoffs.baseline), turn.payoffs.advantages)
-        best = (payoffs == max_actions(payoffs)).astype(payoffs.dtype)
+        # XLA may compute a payoff twice, and round it differently each time.
+        rounding = 4 * jnp.finfo(payoffs.dtype).eps * (abs(turn.floor) + abs(turn.ceiling))
+        best = (payoffs >= max_actions(payoffs) - rounding).astype(payoffs.dtype)
         return best[1:] / sum_actions(best)
 
     def respond(self, turn: Turn, memory: None) -> tuple[jax.Array, None]:

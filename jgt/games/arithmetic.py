@@ -123,7 +123,9 @@ def normalised(logs: Array, axes: tuple[int, ...]) -> Array:
 
 def expectation(probabilities: Array, logs: Array) -> Array:
     """The terms p * logs, where an impossible outcome that has no probability counts as 0."""
-    return probabilities * jnp.where(probabilities == 0, finite(logs), logs)
+    # A product with -inf would make gradients NaN, even those that do not use it.
+    terms = probabilities * finite(logs)
+    return jnp.where((probabilities > 0) & (logs == -jnp.inf), -jnp.inf, terms)
 
 
 def first_of(chosen: Array) -> Array:

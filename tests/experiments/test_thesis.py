@@ -5,7 +5,6 @@ from numpy.testing import assert_allclose
 
 from experiments.thesis import digits, grids, statistics
 
-pytestmark = pytest.mark.optimised
 RANDOM = np.random.default_rng(0)
 BASE, NOISE = RANDOM.random(50), RANDOM.normal(0, 0.01, 50)
 ERRORS = {1: {"a": BASE, "b": BASE + NOISE - NOISE.mean(), "c": BASE + 0.01 + NOISE}}
@@ -49,6 +48,7 @@ def test_the_quick_study_of_grids(tmp_path):
     assert float(errors[" `bp` "]) < float(errors[" `bl` "])
 
 
+@pytest.mark.optimised
 def test_the_quick_study_of_digits(tmp_path, data):
     digits.main(["--quick", "--output", str(tmp_path), "--data", str(data / "mnist")])
     assert {f"4.{n}.png" for n in range(12, 17)} <= {path.name for path in tmp_path.iterdir()}

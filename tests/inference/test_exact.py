@@ -23,8 +23,6 @@ from tests.oracles import (
     random_model,
 )
 
-pytestmark = pytest.mark.optimised
-
 
 def assert_exact(solution, truth):
     assert solution.converged
@@ -114,6 +112,7 @@ def test_checkpoints_keep_a_wide_grid_within_the_limit():
         jgt.solve(model, jgt.Exact(memory=2**26, work=1))
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("batch", [1, 3])
 @pytest.mark.parametrize(
     "edges",

@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose
 import jgt
 from tests.oracles import KEY, copies_in_loops, enumerate_model, random_edges, random_model
 
-pytestmark = pytest.mark.optimised
 EDGES = random_edges(0, 9, 0.4)
 
 
