@@ -159,3 +159,16 @@ def test_evidence_reaches_the_neighbours(solver):
             )
         strong = jgt.solve(model.replace(weights=[5, 1]).observe({0: state}), solver, key=KEY)
         assert strong.marginals[1, state] > 0.8
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: jgt.action_counts(1000, 12),
+        lambda: jgt.most_likely(COMPONENTS, jgt.BeamSearch(beam=2**29)),
+        lambda: jgt.solve(COMPONENTS, jgt.MiniBuckets(particles=2**29), key=KEY),
+    ],
+)
+def test_huge_requests_are_refused(call):
+    with pytest.raises(ValueError, match=r"2\^(29|30)"):
+        call()

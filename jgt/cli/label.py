@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from jgt.cli.options import add_output, check_output, count, emit, say
-from jgt.io.spreadsheets import Sheet, csv_text
+from jgt.io.spreadsheets import Sheet, csv_text, key_of
 from jgt.labeling.neighbours import METRICS, knn_graph
 from jgt.labeling.transduction import METHODS, transduce
 
@@ -40,13 +40,13 @@ def run(options: argparse.Namespace) -> None:
     column, rows = sheet.place(options.label_column), list(sheet.rows.values())
     given = [row[column].strip() for row in rows]
     # Spellings that differ only in case are one class, under the first.
-    spellings = {label.casefold(): label for label in reversed(given) if label}
+    spellings = {key_of(label): label for label in reversed(given) if label}
     numbers = {key: number for number, key in enumerate(sorted(spellings))}
     if len(numbers) < 2:
         raise ValueError(f"{options.label_column} has {len(numbers)} label, and needs at least 2")
     features, mark = _features(sheet, {column, *map(sheet.place, options.ignore)}, options)
     graph = knn_graph(features, options.neighbours, metric=options.metric)
-    found = transduce(graph, [numbers.get(x.casefold(), -1) for x in given], options.method)
+    found = transduce(graph, [numbers.get(key_of(x), -1) for x in given], options.method)
 
     names = [*(spellings[key] for key in numbers), ""]
     confidences = np.max(found.probabilities, axis=1).tolist()
@@ -65,6 +65,9 @@ def run(options: argparse.Namespace) -> None:
 def _features(sheet: Sheet, left_out: set[int], options: Any) -> tuple[np.ndarray, str]:
     places = [i for i in range(len(sheet.header)) if i not in left_out]
     features, mark = sheet.numbers(places)
+    sums = features[:-1].sum(axis=0)
+    if len(features) > 4 and sums.any() and np.allclose(features[-1], sums, rtol=1e-4, atol=0):
+        sheet.fail(max(sheet.rows), "this row is the total of those above it; remove it")
     counting = (np.diff(features, axis=0) == 1).all(axis=0)
     if not counting.all():
         for place in np.array(places)[counting]:

@@ -61,6 +61,7 @@ class BeamSearch(DirectSolver[Buckets]):
         tables = soft.bound(temperatures).tables
 
         # An assignment is a row here, since every turn copies all of them.
+        blank = model.blank(self.beam).T
         rows = len(field.unaries) * jnp.arange(self.beam, dtype=jnp.int32)
 
         def choose(turn: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -76,6 +77,6 @@ class BeamSearch(DirectSolver[Buckets]):
             states = look_up(states, parents).at[:, variable].set(choices.astype(states.dtype))
             return states, promises - promises[0]
 
-        start = model.blank(self.beam).T, jnp.full(self.beam, -jnp.inf).at[0].set(0)
+        start = blank, jnp.full(self.beam, -jnp.inf).at[0].set(0)
         found = jax.lax.fori_loop(0, len(model.turns.variables) - 1, choose, start)[0]
         return one_hot_estimate(field, model.states_of(found[:1].T)[:, 0])

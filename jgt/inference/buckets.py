@@ -114,6 +114,8 @@ class Buckets(NamedTuple):
     def blank(self, count: int) -> Array:
         """(n, count) assignments in which nothing is chosen. They number the live states only."""
         n, k = self.field.unaries.shape
+        if max(n, k) * count > 2**30:
+            raise ValueError(f"{count} assignments of {n} variables pass the limit of 2^30 states")
         return jnp.zeros((n, count), np.min_scalar_type(k))
 
     def states_of(self, chosen: Array) -> Array:

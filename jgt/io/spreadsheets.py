@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any, NoReturn
 
@@ -55,7 +56,7 @@ class Sheet:
     def _split(self, text: str, separator: str, column: str) -> Any:
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         try:
-            header = next((row for row in reader if _key(column) in map(_key, row)), None)
+            header = next((row for row in reader if key_of(column) in map(key_of, row)), None)
             numbered = ((reader.line_num, row) for row in reader)
             rows = {line: row for line, row in numbered if any(map(str.strip, row))}
         except csv.Error:
@@ -66,7 +67,7 @@ class Sheet:
         raise FormatError(f"{self.path}, line {line}: {cause}")
 
     def place(self, column: str) -> int:
-        places = [i for i, name in enumerate(self.header) if _key(name) == _key(column)]
+        places = [i for i, name in enumerate(self.header) if key_of(name) == key_of(column)]
         if len(places) != 1:
             raise FormatError(f"{self.path}: {len(places) or 'no'} columns are named {column!r}")
         return places[0]
@@ -97,5 +98,6 @@ class Sheet:
         return values.reshape(len(self.rows), len(places)), mark
 
 
-def _key(name: str) -> str:
-    return name.strip().casefold()
+def key_of(name: str) -> str:
+    """What the spellings of a name share, whatever their case, padding and width of letters."""
+    return unicodedata.normalize("NFKC", name).strip().casefold()

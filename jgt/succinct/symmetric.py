@@ -136,6 +136,8 @@ def action_counts(players: int, actions: int) -> np.ndarray:
     >>> action_counts(2, 3).tolist()
     [[2, 0, 0], [1, 1, 0], [1, 0, 1], [0, 2, 0], [0, 1, 1], [0, 0, 2]]
     """
+    if math.comb(players + actions - 1, actions - 1) * actions > _MOST_NUMBERS:
+        raise ValueError(f"{players} players with {actions} actions need over 2^29 counts")
     # Column a is the number of players on action a or a later one.
     totals = np.array([[players]])
     for _ in range(actions - 1):

@@ -33,7 +33,7 @@ def label(tmp_path, capsys):
             + TEXT.replace(",", ";").replace(".", ",").replace("\n", "\r\n;;\r\n"),
             ";",
         ),
-        (TEXT.replace(",", "\t"), "\t"),
+        (TEXT.replace(",", "\t").replace("LOW", "\uff2cOW"), "\t"),
     ],
 )
 def test_every_row_comes_back_labelled(label, text, separator):
@@ -51,6 +51,7 @@ def test_every_row_comes_back_labelled(label, text, separator):
         ("1,1.5", "1,tall", "line 3: column 'y' holds 'tall', which is no number"),
         ("1,1.5", ",1.5", "line 3: column 'x' has no value"),
         ("1,1.5,", "1,1,5,,x", "line 3: it has 5 cells"),
+        ("94,0.5,\n", "94,0.5,\n464,12,\n", "line 14: this row is the total"),
         ("Kind", "type", "no column is named 'kind'"),
         ("=1+1", "low", "needs at least 2"),
     ],

@@ -123,6 +123,8 @@ def job_in_order(
     It is for assignments, or if `stepwise`, for marginals and the tables behind them.
     """
     restriction, planner = _laid_out(cliques, live, turns, stepwise)
+    if planner.arena > LARGEST_ARENA // 2:
+        raise ValueError(f"the tables have {planner.arena:.1e} entries, over 2^28; lower the width")
     unsliced = np.zeros(0, np.int32), np.zeros((1, 0), np.int32)
     return Job(planner.plan(traced=not stepwise), restriction, *unsliced)
 
