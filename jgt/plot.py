@@ -28,6 +28,8 @@ _STYLES = {
     "fp_msne": ("#DDCC77", "h"),
     "tempering": ("#CC3311", "o"),
     "boundary_mps": ("#AA4499", "d"),
+    "mini_buckets": ("#009988", "8"),
+    "coalitions": ("#555555", "H"),
     "logit": ("#CC3311", "o"),
     "gtg": ("#117733", "^"),
     "gfhf": ("#888888", "v"),
@@ -129,10 +131,11 @@ def _interval(samples: Any) -> tuple[float, float]:
 
 
 def _line(label: str, labels: Mapping[str, Any]) -> dict[str, Any]:
-    """Lines that share a colour differ in their dashes."""
+    """Lines that share a colour differ in their dashes, and the later ones have hollow markers."""
     own = style(label)
     kin = [other for other in labels if style(other)["color"] == own["color"]]
     dashes = ("-", "--", ":", "-.")[kin.index(label) % 4]
+    own |= {"fillstyle": "none" if kin.index(label) else "full"}
     return own | {"label": _plain(label), "linestyle": dashes, "markersize": 5, "linewidth": 1.3}
 
 

@@ -185,3 +185,10 @@ def test_the_choice_moves_on_when_no_particle_survives():
     model = jgt.potts(edges[edges[:, 0] != edges[:, 1]], -np.inf, np.zeros((400, 3)))
     assert for_marginals(model, None)[0].name == "mini_buckets"
     assert jgt.solve(model, steps=1).solver == "tempering"
+
+
+def test_recombination_on_a_chain_with_weak_distant_links():
+    edges, random = COMPLETE[COMPLETE[:, 1] < 16], np.random.default_rng(0)
+    model = jgt.ising(edges, random.normal(size=120) / np.ptp(edges, axis=1) ** 3.0, np.zeros(16))
+    found = jgt.most_likely(model, jgt.Recombination(2, rounds=1), key=KEY, steps=20)
+    assert_allclose(found.value, enumerate_model(model).scores.max(), atol=1e-5)

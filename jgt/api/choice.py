@@ -15,7 +15,7 @@ from jgt.inference.boundary_mps import BoundaryMPS
 from jgt.inference.coalitions import CoalitionResponse
 from jgt.inference.exact import Exact
 from jgt.inference.mini_buckets import MiniBuckets
-from jgt.inference.recombination import Recombination
+from jgt.inference.recombination import Recombination, is_dense
 from jgt.models.model import Model
 
 # The seconds that a solve may take if none are given.
@@ -103,8 +103,9 @@ def for_assignment(
     pace = 1 / _SLOT / slots / (1 if model.is_spin_model else 2 * model.shape[1])
     longest = pace * (_PATIENCE if seconds is None else seconds / 16)
     rounds = steps or max(pace * _SEARCH, min(_ROUNDS, longest), 30)
-    # The rounds are shared out among runs that grow longer.
-    runs = max(int(2 * rounds / _ROUNDS) - 1, 1)
+    # The rounds are shared out among runs that grow longer. Dense models gain more from many.
+    shortest = _ROUNDS / (64 if is_dense(model.shape, model.cliques.scopes) else 2)
+    runs = max(int(rounds / shortest) - 1, 1)
     search = Recombination(rounds=max(rounds / runs / (1 + (runs - 1) / 16), 1))
     return [(search, runs if steps or seconds is None else None)]
 

@@ -1,5 +1,7 @@
 """Annealed assignments, combined by coalitions that each take the better of two joint actions."""
 
+import functools
+from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import jax
@@ -38,6 +40,8 @@ class Recombination(Solver[tuple[Game, Field], Search]):
     factor. So each can take the better of its two joint actions, and the result is as good as both
     at least (Möbius, Freisleben, Merz and Schreiber, 1999). A step anneals every chain afresh, for
     longer than the last step did. The one-hot marginals hold the best assignment.
+
+    Among densely linked spins, only the strongest links join coalitions.
 
     Attributes:
         chains: the number that anneal in a step.
@@ -78,9 +82,8 @@ class Recombination(Solver[tuple[Game, Field], Search]):
         field = model[1]
         liking = field.unaries if start is None else jnp.where(field.allowed, start, -1)
         states = liking.argmax(axis=1).astype(jnp.int32)
-        return Search(
-            jnp.int32(0), stream(self.required(key)), states, jnp.stack([states] * self.chains)
-        )
+        elites = jnp.stack([states] * self.chains)
+        return Search(jnp.int32(0), stream(self.required(key)), states, elites)
 
     def step(self, model: tuple[Game, Field], state: Search) -> tuple[Search, Info]:
         game, field, anneal = model[0], model[1].softened(), Anneal(self.chains)
@@ -88,12 +91,16 @@ class Recombination(Solver[tuple[Game, Field], Search]):
         chains = anneal.init(game, key_at(state.seed, state.step))._replace(rounds=rounds)
         found = anneal.finished(game, anneal.advance(game, chains, rounds)[0])
 
+        cross = functools.partial(crossed, field)
+        if is_dense(field.unaries.shape, [group.scopes for group in field.groups]):
+            cross = functools.partial(crossed_loosely, field, _strong(field, state.step))
+
         def improved(states: Array, others: Array) -> Array:
-            states = crossed(field, states, others)
+            states = cross(states, others)
             if game.actions > 2:
                 return states
             # Where biases are weak, a region's mirror image is as likely to fit in.
-            return crossed(field, states, others ^ field.allowed.all(axis=1))
+            return cross(states, others ^ field.allowed.all(axis=1))
 
         # Each chain has a line of its own, since one line gets stuck with its large regions.
         def offer(best: Array, pair: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -123,3 +130,38 @@ def crossed(field: Field, states: Array, others: Array) -> Array:
     for group, anchor in zip(field.groups, anchors, strict=True):
         gains = add_at(gains, look_up(coalition, anchor), group.at(others) - group.at(states))
     return jnp.where(look_up(gains, coalition) >= 0, others, states)
+
+
+def is_dense(shape: tuple[int, ...], scopes: Sequence[Any]) -> bool:
+    """Whether a model has two states and so many pairs that all differences are one coalition."""
+    (n, k), (arity, count) = shape, scopes[0].shape
+    return bool(k == arity == 2 and len(scopes) == 1 and 8 * count > n * n)
+
+
+def _strong(field: Field, step: Array) -> Array:
+    """The ends of the n / 2 to 2 n strongest links, as the step decides; loops fill the rest."""
+    (pairs,), n = field.groups, len(field.unaries)
+    most = min(2 * n, pairs.count)
+    ends = pairs.scopes[:, jax.lax.top_k(pairs.top() - pairs.bottom(), most)[1]]
+    return jnp.where(jnp.arange(most) < n * (0.5 + 1.5 * (step * 0.618 % 1)), ends, ends[0])
+
+
+def crossed_loosely(field: Field, links: Array, states: Array, others: Array) -> Array:
+    """Likewise on pairs, where only these links join coalitions.
+
+    Their gains no longer add up, so the result is the best of: no move, the best coalition's, that
+    of all who gain, and everyone's.
+    """
+    (pairs,), n, differ = field.groups, len(states), states != others
+    coalition = components(jnp.where(look_up(differ, links).all(axis=0), links, links[0]), n)
+    before, after = (look_up(field.unaries, (jnp.arange(n), x)) for x in (states, others))
+    gains = add_at(jnp.zeros(n), coalition, after - before)
+    old, new, sides = (look_up(x, pairs.scopes) for x in (states, others, coalition))
+    apart = pairs.on(jnp.arange(sides.size).reshape(sides.shape))
+    for side in sides:
+        moves = sides == side
+        change = apart.at(jnp.where(moves, new, old).ravel()) - pairs.at(states)
+        gains = add_at(gains, side, change / moves.sum(axis=0))
+    movers = differ & False, coalition == gains.argmax(), look_up(gains, coalition) > 0, differ
+    options = jnp.where(jnp.stack(movers), others, states)
+    return options[jax.vmap(field.score)(options).argmax()]
