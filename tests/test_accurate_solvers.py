@@ -192,3 +192,13 @@ def test_recombination_on_a_chain_with_weak_distant_links():
     model = jgt.ising(edges, random.normal(size=120) / np.ptp(edges, axis=1) ** 3.0, np.zeros(16))
     found = jgt.most_likely(model, jgt.Recombination(2, rounds=1), key=KEY, steps=20)
     assert_allclose(found.value, enumerate_model(model).scores.max(), atol=1e-5)
+
+
+@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+def test_boundary_mps_lowers_without_the_host(platform):
+    # JAX builds a TPU's SVD while it lowers, which is after a local `enable_x64` has ended.
+    with jax.enable_x64(platform == "tpu"):
+        grid = jgt.ising_grid(4, 1.0)
+        run = jax.jit(lambda w: jgt.solve(grid.replace(weights=w), "boundary_mps").marginals)
+        exported = jax.export.export(run, platforms=[platform])(grid.weights)
+    assert "callback" not in exported.mlir_module()

@@ -38,7 +38,7 @@ class FictitiousPlay(NashRule):
         # XLA may compute a payoff twice, and round it differently each time.
         rounding = 4 * jnp.finfo(payoffs.dtype).eps * (abs(turn.floor) + abs(turn.ceiling))
         best = (payoffs >= max_actions(payoffs) - rounding).astype(payoffs.dtype)
-        return best[1:] / sum_actions(best)
+        return jnp.divide(best[1:], sum_actions(best))
 
     def respond(self, turn: Turn, memory: None) -> tuple[jax.Array, None]:
         return turn.own + (self.response(turn) - turn.own) * (turn.share / (1 + turn.share)), None
