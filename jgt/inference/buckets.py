@@ -149,4 +149,4 @@ def _planned(cliques: Cliques, live: Vector, width: float) -> tuple[Any, ...]:
     turn_of[variables] = np.arange(len(variables))
     turns = variables, products[np.argsort(turn_of[summed])], np.cumsum([0, *counts[variables]])
     # A spare entry gives a model with no choice something to index.
-    return job, owners, copies, Turns(*(np.append(x, 0).astype(np.int32) for x in turns))
+    return job, owners, copies, Turns(*(np.pad(x, (0, 1)).astype(np.int32) for x in turns))
