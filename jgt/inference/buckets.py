@@ -75,13 +75,13 @@ class Buckets(NamedTuple):
 
         def tighten(carry: tuple[Array, Bound], temperature: Array) -> Any:
             unaries = carry[0]
-            flat = dataclasses.replace(field, unaries=unaries).flat()
+            thin = dataclasses.replace(field, unaries=unaries)
+            flat = thin.flat()
             index = job.restriction.places(job.held(flat, job.slices[0]))
             potentials, shifts = job.restriction.potentials(flat, index)
             semiring = Logarithmic(Logs(), temperature / self.copies)
             log_z, chances, tables = eliminate(semiring, job.plan, potentials)
-            chances = add_at(jnp.zeros_like(flat), index, chances)
-            beliefs = chances[1 : 1 + unaries.size].reshape(unaries.shape)
+            beliefs = thin.unflat(add_at(jnp.zeros_like(flat), index, chances))[0]
             logs = jnp.log(beliefs + 1e-12)
             moves = jnp.clip(mean(logs)[owners] - logs, -_FARTHEST, _FARTHEST)
             # The copies' unaries must go on adding up to the variable's own.

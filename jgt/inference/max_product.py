@@ -7,13 +7,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jgt.engine.solution import Estimate, Status
+from jgt.engine.solution import Estimate
 from jgt.frozen import pytree
 from jgt.games.factors import Factors, outer
 from jgt.graph.cliques import Cliques
 from jgt.graph.layout import look_up
 from jgt.graph.structure import per_graph
 from jgt.graph.sweeps import breadth_first
+from jgt.inference.assignment import one_hot_estimate
 from jgt.inference.belief_propagation import BeliefPropagation, Messages, is_possible, network
 from jgt.inference.messages.network import Beliefs, Network
 from jgt.models.model import Model
@@ -50,10 +51,8 @@ class MaxProduct(BeliefPropagation):
     def read(self, model: Network, state: Messages) -> Estimate:
         field, beliefs = model.field, model.beliefs(state.messages)
         both = jnp.stack([_along_tree(model, beliefs), beliefs.nodes.argmax(axis=1)])
-        scores = jax.vmap(field.score)(both)
-        nodes = jax.nn.one_hot(both[scores.argmax()], beliefs.nodes.shape[1])
-        marginals = field.report(nodes)._replace(possible=is_possible(field, beliefs))
-        return Estimate(*marginals, doubt=jnp.where(scores.max() == -jnp.inf, Status.INFEASIBLE, 0))
+        estimate = one_hot_estimate(field, both[jax.vmap(field.score)(both).argmax()])
+        return dataclasses.replace(estimate, possible=is_possible(field, beliefs))
 
 
 @per_graph

@@ -125,11 +125,17 @@ def crossed(field: Field, states: Array, others: Array) -> Array:
         anchors.append(anchor := jnp.maximum(marked.max(axis=0), 0))
         pairs += [jnp.stack([anchor, jnp.where(x < 0, anchor, x)]) for x in marked]
     coalition = components(jnp.concatenate(pairs, axis=1), n)
-    before, after = (look_up(field.unaries, (jnp.arange(n), x)) for x in (states, others))
-    gains = add_at(jnp.zeros(n), coalition, after - before)
+    gains = _unary_gains(field, coalition, states, others)
     for group, anchor in zip(field.groups, anchors, strict=True):
         gains = add_at(gains, look_up(coalition, anchor), group.at(others) - group.at(states))
     return jnp.where(look_up(gains, coalition) >= 0, others, states)
+
+
+def _unary_gains(field: Field, coalition: Array, states: Array, others: Array) -> Array:
+    """(n,), what each coalition's own unaries gain by its move, under its lowest member."""
+    n = len(states)
+    before, after = (look_up(field.unaries, (jnp.arange(n), x)) for x in (states, others))
+    return add_at(jnp.zeros(n), coalition, after - before)
 
 
 def is_dense(shape: tuple[int, ...], scopes: Sequence[Any]) -> bool:
@@ -154,8 +160,7 @@ def crossed_loosely(field: Field, links: Array, states: Array, others: Array) ->
     """
     (pairs,), n, differ = field.groups, len(states), states != others
     coalition = components(jnp.where(look_up(differ, links).all(axis=0), links, links[0]), n)
-    before, after = (look_up(field.unaries, (jnp.arange(n), x)) for x in (states, others))
-    gains = add_at(jnp.zeros(n), coalition, after - before)
+    gains = _unary_gains(field, coalition, states, others)
     old, new, sides = (look_up(x, pairs.scopes) for x in (states, others, coalition))
     apart = pairs.on(jnp.arange(sides.size).reshape(sides.shape))
     for side in sides:
