@@ -136,10 +136,12 @@ def error_and_time(repeats: int) -> Rows:
         ]
 
     plans: dict[str, Any] = dict.fromkeys(
-        ["exact", "boundary_mps", "mf", "bp", "trw", "fp_ce"], (None,)
+        ["exact", "boundary_mps", "bl", "mf", "bp", "trw", "fp_ce", "fp_msne"], (None,)
     )
     plans |= {"mini_buckets": (1, 16), "coalitions": (100, 1000)}
-    plans |= dict.fromkeys(["gs", "nr", "mw_er_cf", "mw_sr_cf", "tempering"], budgets)
+    plans |= dict.fromkeys(
+        ["gs", "nr", "mw_er", "mw_er_cf", "mw_sr", "mw_sr_cf", "tempering"], budgets
+    )
     curves = {
         name: [
             point([functools.partial(jgt.solve, x, name, key=_KEY, steps=n) for x in models])
