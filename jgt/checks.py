@@ -1,5 +1,6 @@
 """Checks on what callers pass in. JAX would clamp a bad index or spread a NaN in silence."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -68,6 +69,19 @@ def index_array(name: str, values: Any, limit: int, noun: str) -> np.ndarray:
     outside = (given < 0) | (given >= limit)
     refuse_entries(name, given, outside, f"{noun}s are numbered from 0 to {limit - 1}")
     return given.astype(np.int32)
+
+
+def checked_together(check: Callable[[str, Any], Any], name: str, items: Sequence[Any]) -> Any:
+    """`check` on the items' entries end to end, since a call for each would take far longer.
+
+    An error names the item, by `name.format` of its number.
+    """
+    try:
+        return check(name, np.concatenate([np.zeros(0, bool), *items], axis=None))
+    except (ValueError, TypeError):
+        for number, item in enumerate(items):
+            check(name.format(number), item)
+        raise
 
 
 def check_interval(name: str, value: Any, interval: str) -> None:

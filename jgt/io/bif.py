@@ -31,12 +31,12 @@ def read_model(path: FilePath) -> FactorGraph:
     while words.left:
         match words.next("a block").lower():
             case "network":
-                _until(words, "}")
+                words.until("}")
             case "variable":
                 _variable(words, states)
             case "probability":
                 blocks.append(words.position)
-                _until(words, "}")
+                words.until("}")
             case other:
                 words.fail(f"expected network, variable or probability, but found {other[:40]!r}")
     if not states:
@@ -53,7 +53,8 @@ def read_model(path: FilePath) -> FactorGraph:
         words.fail(f"variable {name} has no probability block", len(words.words))
     sizes, arities = (np.array(list(map(len, x.values()))) for x in (states, scopes))
     factors = Hypergraph(sizes, arities, np.concatenate(list(scopes.values())))
-    return checked_model(words, factors, np.array(blocks), np.concatenate(tables), names)
+    logs = words.logs_at(np.concatenate(tables))
+    return checked_model(words, factors, np.array(blocks), logs, names)
 
 
 def _variable(words: Words, states: States) -> None:
@@ -63,7 +64,7 @@ def _variable(words: Words, states: States) -> None:
     words.expect("{", "type", "discrete", "[")
     size = words.integer("the number of states", least=1)
     words.expect("]", "{")
-    listed = _until(words, "}")
+    listed = _names(words, "}")
     states[name] = {state: number for number, state in enumerate(listed)}
     if not size == len(listed) == len(states[name]):
         words.fail(
@@ -74,7 +75,7 @@ def _variable(words: Words, states: States) -> None:
 
 def _family(words: Words, states: States) -> list[str]:
     words.expect("(")
-    family = _until(words, ")")
+    family = _names(words, ")")
     for name in family or [""]:
         if name not in states:
             words.fail(f"no variable is declared with the name {name!r}")
@@ -82,16 +83,16 @@ def _family(words: Words, states: States) -> list[str]:
 
 
 def _table(words: Words, family: list[dict[str, int]], child: str) -> np.ndarray:
-    """The log table. It is first filled with the positions of its words."""
+    """The position of the word for each entry."""
     shape = tuple(map(len, family))
     words.afford(math.prod(map(float, shape)), f"the table of {child}")
     places, default = np.full(shape, -1), None
 
     def numbers(count: int) -> np.ndarray:
         first = words.position
-        if (found := len(_until(words, ";"))) != count:
+        if (found := len(words.until(";"))) != count:
             words.fail(f"expected {count} probabilities of {child}, but found {found}")
-        return first + np.arange(count)
+        return np.arange(first, first + count)
 
     words.expect("{")
     while (word := words.next("a row or '}'").lower()) != "}":
@@ -110,21 +111,19 @@ def _table(words: Words, family: list[dict[str, int]], child: str) -> np.ndarray
         else:
             words.fail(f"expected '(', table or default, but found {word[:40]!r}")
     places = places if default is None else np.where(places < 0, default, places)
-    for row in np.argwhere(places[..., 0] < 0)[:1]:
+    if places.min() < 0:
+        row = np.argwhere(places < 0)[0, :-1]
         given = ", ".join(list(states)[state] for states, state in zip(family, row, strict=False))
         words.fail(f"{child} has no probabilities for ({given})")
-    return words.logs_at(places.ravel())
+    return places
 
 
 def _row(words: Words, parents: list[dict[str, int]], child: str) -> tuple[int, ...]:
-    given = _until(words, ")")
+    given = _names(words, ")")
     if len(given) != len(parents) or not all(map(dict.__contains__, parents, given)):
         words.fail(f"({', '.join(given)[:80]}) are not states of the parents of {child}")
-    return tuple(states[state] for states, state in zip(parents, given, strict=True))
+    return tuple(map(dict.__getitem__, parents, given))
 
 
-def _until(words: Words, end: str) -> list[str]:
-    found = []
-    while (word := words.next(repr(end))) != end:
-        found.append(word.strip('"'))
-    return found
+def _names(words: Words, end: str) -> list[str]:
+    return [word.strip('"') for word in words.until(end)]

@@ -4,8 +4,7 @@ import numpy as np
 
 from jgt.graph.hypergraph import Hypergraph, starts_of, table_sizes
 from jgt.io.potentials import checked_model, written_factors
-from jgt.io.text import FilePath
-from jgt.io.uai import line
+from jgt.io.text import FilePath, lines
 from jgt.io.words import Words, runs
 from jgt.models.factor_graph import FactorGraph
 from jgt.models.model import Model
@@ -41,14 +40,8 @@ def read_model(path: FilePath) -> FactorGraph:
 
     factors, places = Hypergraph(sizes, arities, variables), runs(tables, counts, step=2)
     owners = np.repeat(np.arange(len(factors)), counts)
-    rest = words.integers_at(places, "an entry's index", entries.astype(int)[owners])
-    index = np.zeros_like(rest)
-    for place in range(arities.max()):
-        size = np.where(place < arities, shapes.take(factors.starts[:-1] + place, mode="clip"), 1)
-        if (size > 1).any():
-            rest, state = np.divmod(rest, size[owners])
-            index = index * size[owners] + state
-    index += factors.offsets[owners]
+    index = words.integers_at(places, "an entry's index", entries.astype(int)[owners])
+    index = _in_c_order(factors, owners, index)
     for bad in np.flatnonzero(np.bincount(index)[index] > 1)[-1:]:
         words.fail(
             f"factor {owners[bad]} lists entry {words.words[places[bad]]} twice", places[bad]
@@ -59,19 +52,35 @@ def read_model(path: FilePath) -> FactorGraph:
     return checked_model(words, factors, scopes, logs, names)
 
 
+def _in_c_order(factors: Hypergraph, owners: np.ndarray, index: np.ndarray) -> np.ndarray:
+    """The places among all the tables of entries that have this index in their own, in the file."""
+    arities, shapes = np.diff(factors.starts), factors.sizes[factors.variables]
+    places = np.zeros_like(index)
+    for axis in range(arities.max(initial=0)):
+        size = np.where(axis < arities, shapes.take(factors.starts[:-1] + axis, mode="clip"), 1)
+        if (size > 1).any():
+            index, state = np.divmod(index, size[owners])
+            places = places * size[owners] + state
+    return np.asarray(places + factors.offsets[owners])
+
+
 def model_text(model: Model) -> str:
     """There is no list of variables, so one that is in no factor gets a factor of ones."""
-    factors, sizes = list(written_factors(model)), model.sizes.tolist()
-    unused = set(range(len(sizes))).difference(*(scope for scope, _ in factors))
-    factors += [([v], np.full(sizes[v], "1", object)) for v in sorted(unused)]
-    labels, blocks = _labels(model), [str(len(factors))]
-    for scope, table in factors:
-        shape = [sizes[v] for v in scope]
-        entries = enumerate(table.reshape([k for k in shape if k > 1]).ravel(order="F"))
-        listed = [f"{index} {word}" for index, word in entries if float(word)]
-        header = len(scope), line(*(labels[v] for v in scope)), line(*shape), len(listed)
-        blocks.append("\n".join([*map(str, header), *listed]))
-    return "\n\n".join(blocks) + "\n"
+    (factors, words), labels = written_factors(model), np.array(_labels(model), object)
+    owners = np.repeat(np.arange(len(factors)), np.diff(factors.offsets))
+    index = np.arange(len(owners)) - factors.offsets[owners]
+    entries = np.array(words, object)[_in_c_order(factors, owners, index)]
+    listed = (entries != "0") & (entries != "0.0")
+    arities = np.diff(factors.starts).tolist()
+    counts = np.bincount(owners[listed], minlength=len(factors)).tolist()
+    scopes, shapes = (lines(x[factors.variables].tolist(), arities) for x in (labels, model.sizes))
+    tables = lines(map("{} {}\n".format, index[listed].tolist(), entries[listed]), counts, "")
+    block = "{}\n{}\n{}\n{}\n{}".format
+    blocks = list(map(block, arities, scopes, shapes, counts, tables))
+    for unused in np.setdiff1d(np.arange(len(labels)), factors.variables):
+        k = model.sizes[unused]
+        blocks.append(block(1, labels[unused], k, k, "".join(map("{} 1\n".format, range(k)))))
+    return "\n".join([f"{len(blocks)}\n", *blocks])
 
 
 def _labels(model: Model) -> list[object]:

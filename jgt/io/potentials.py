@@ -1,7 +1,6 @@
 """A model as plain potentials, which is what the UAI and libDAI formats hold."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -32,48 +31,53 @@ def checked_model(
     return from_entries(factors, logs, names)
 
 
-def written_factors(model: Model) -> Iterator[tuple[list[int], np.ndarray]]:
-    """Each factor's scope and its table of words, such that Z is the model's.
+def written_factors(model: Model) -> tuple[Hypergraph, list[str]]:
+    """Factors whose Z is the model's, and the words of their tables end to end.
 
     Evidence becomes factors on one variable. A table beyond the range of floats is rescaled, and
     constant factors on variable 0 make up for that and for the offset.
     """
     if model.batch_shape or is_traced([model]):
         raise ValueError("only one concrete model can be written, not a batch or a traced one")
-    factors, entries = model.listed()
-    style = "{:.9g}" if entries.dtype == np.float32 else "{!r}"
-
-    def words(scope: list[int], logs: np.ndarray) -> tuple[list[int], np.ndarray]:
-        return scope, np.array(list(map(style.format, np.exp(logs).tolist())), object)
-
-    constant = float(model.offset)
-    for index, (scope, logs) in enumerate([*_tables(factors, entries), *_evidence(model)]):
-        kept = logs[logs != -np.inf]
-        low, high = kept.min(initial=np.inf), kept.max(initial=-np.inf)
-        if not high - low <= 2 * _REACH:
-            raise ValueError(
-                f"cannot write factor {index}: its log potentials run from {low:g} to {high:g}, "
-                "which is more than plain floating-point numbers can span"
-            )
-        shift = (low + high) / 2 if max(high, -low) > _REACH else 0.0
-        constant += shift
-        yield words(scope, logs - shift)
+    factors, logs = model.listed()
+    style = "{:.9g}" if logs.dtype == np.float32 else "{!r}"
+    factors, logs = _with_unaries(factors, logs, *_evidence(model))
+    lows = np.minimum.reduceat(np.where(logs == -np.inf, np.inf, logs), factors.offsets[:-1])
+    highs = np.maximum.reduceat(logs, factors.offsets[:-1])
+    for index in np.flatnonzero(~(highs - lows <= 2 * _REACH))[:1]:
+        raise ValueError(
+            f"cannot write factor {index}: its log potentials run from {lows[index]:g} to "
+            f"{highs[index]:g}, which is more than plain floating-point numbers can span"
+        )
+    shifts = np.add(lows, highs, np.zeros_like(lows), where=np.maximum(highs, -lows) > _REACH) / 2
+    constant, logs = (
+        float(model.offset) + shifts.sum(),
+        logs - shifts.repeat(np.diff(factors.offsets)),
+    )
     if not abs(constant) <= _REACH * _MOST_CONSTANTS:
         raise ValueError(f"cannot write the constant exp({constant:g}) as plain numbers")
-    for _ in range(pieces := math.ceil(abs(constant) / _REACH)):
-        yield words([0], np.full(model.sizes[0], constant / pieces))
+    pieces = np.zeros(math.ceil(abs(constant) / _REACH), int)
+    shares = np.full(len(pieces) * model.sizes[0], constant) / len(pieces)
+    factors, logs = _with_unaries(factors, logs, pieces, shares)
+    return factors, list(map(style.format, np.exp(logs).tolist()))
 
 
-def _tables(factors: Hypergraph, entries: np.ndarray) -> Iterator[tuple[list[int], np.ndarray]]:
-    tables = np.split(entries.astype(float), factors.offsets[1:])
-    return ((factors.scope(index).tolist(), tables[index]) for index in range(len(factors)))
+def _with_unaries(
+    factors: Hypergraph, logs: np.ndarray, variables: np.ndarray, more: np.ndarray
+) -> tuple[Hypergraph, np.ndarray]:
+    """With a further factor on each of these variables."""
+    arities = np.concatenate([np.diff(factors.starts), np.ones_like(variables)])
+    scopes = np.concatenate([factors.variables, variables])
+    return Hypergraph(factors.sizes, arities, scopes), np.concatenate([logs, more])
 
 
-def _evidence(model: Model) -> Iterator[tuple[list[int], np.ndarray]]:
-    evidence, logs = model.evidence, np.zeros(model.shape)
+def _evidence(model: Model) -> tuple[np.ndarray, np.ndarray]:
+    """The variables that have any, and their log tables end to end."""
+    evidence, logs, states = model.evidence, np.zeros(model.shape), np.arange(model.shape[1])
     if evidence.logs is not None:
         logs += evidence.logs
     if evidence.states is not None:
-        states = np.asarray(evidence.states)[:, None]
-        logs[(states >= 0) & (states != np.arange(model.shape[1]))] = -np.inf
-    return (([v], logs[v, : model.sizes[v]]) for v in np.flatnonzero(logs.any(axis=1)).tolist())
+        observed = np.asarray(evidence.states)[:, None]
+        logs[(observed >= 0) & (observed != states)] = -np.inf
+    variables = np.flatnonzero(logs.any(axis=1))
+    return variables, logs[variables][states < model.sizes[variables, None]]

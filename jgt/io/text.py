@@ -2,12 +2,13 @@
 
 import contextlib
 import gzip
+import itertools
 import lzma
 import os
 import shutil
 import tempfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -34,6 +35,16 @@ def read_text(path: FilePath) -> str:
         raise FormatError(f"{path}: not UTF-8 text") from None
     except (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError) as error:
         raise FormatError(f"{path}: cannot be decompressed: {error}") from None
+
+
+def line(*words: object) -> str:
+    return " ".join(map(str, words))
+
+
+def lines(words: Iterable[object], counts: Iterable[int], separator: str = " ") -> Iterator[str]:
+    """The words in order, with so many on each line."""
+    rest = map(str, words)
+    return (separator.join(itertools.islice(rest, count)) for count in counts)
 
 
 def write_text(path: FilePath, text: str) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from jgt.graph.hypergraph import Hypergraph, starts_of, table_sizes
 from jgt.io.potentials import checked_model, written_factors
-from jgt.io.text import FilePath
+from jgt.io.text import FilePath, line, lines
 from jgt.io.words import Words, runs
 from jgt.models.factor_graph import FactorGraph
 from jgt.models.model import Model
@@ -43,12 +43,10 @@ def read_model(path: FilePath) -> FactorGraph:
 
 
 def model_text(model: Model) -> str:
-    factors = list(written_factors(model))
-    lines = ["MARKOV", str(len(model.sizes)), line(*model.sizes), str(len(factors))]
-    lines += [line(len(scope), *scope) for scope, _ in factors]
-    lines += [f"\n{len(table)}\n{' '.join(table)}" for _, table in factors]
-    return "\n".join(lines) + "\n"
-
-
-def line(*words: object) -> str:
-    return " ".join(map(str, words))
+    factors, entries = written_factors(model)
+    arities, counts = np.diff(factors.starts).tolist(), np.diff(factors.offsets).tolist()
+    scopes = np.insert(factors.variables, factors.starts[:-1], arities).tolist()
+    rows = ["MARKOV", str(len(model.sizes)), line(*model.sizes.tolist()), str(len(factors))]
+    rows += lines(scopes, (1 + arity for arity in arities))
+    rows += map("\n{}\n{}".format, counts, lines(entries, counts))
+    return "\n".join(rows) + "\n"

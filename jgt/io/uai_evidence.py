@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from jgt.io.text import FilePath, write_text
-from jgt.io.uai import line
+from jgt.io.text import FilePath, line, write_text
 from jgt.io.words import Words
 
 LAYOUTS = "flat", "cases"

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jgt.io.text import FilePath, write_text
-from jgt.io.uai import line
-from jgt.io.words import Words
+from jgt.io.text import FilePath, line, write_text
+from jgt.io.words import Words, runs
 from jgt.models.model import Model
 
 TASKS = {"MAR": "marginals", "PR": "log_z", "MAP": "assignment"}
@@ -77,15 +76,15 @@ def _cases(words: Words, first: int, stop: int, answer: Callable[[Words], Any]) 
 
 
 def _marginals(words: Words) -> np.ndarray:
-    rows = []
+    firsts, sizes = [], []
     for _ in range(words.integer("the number of variables", least=1)):
-        size = words.integer("a variable's number of states", least=1)
-        rows.append(
-            words.reals_at(words.skip(size, "a probability") + np.arange(size), "a probability")
-        )
-    k = max(map(len, rows))
-    words.afford(len(rows) * k, "the marginals")
-    return np.array([np.pad(row, (0, k - len(row))) for row in rows])
+        sizes.append(words.integer("a variable's number of states", least=1))
+        firsts.append(words.skip(sizes[-1], "a probability"))
+    words.afford(len(sizes) * max(sizes), "the marginals")
+    has = np.arange(max(sizes)) < np.array(sizes)[:, None]
+    marginals = np.zeros(has.shape)
+    marginals[has] = words.reals_at(runs(np.array(firsts), np.array(sizes)), "a probability")
+    return marginals
 
 
 def _log_z(words: Words) -> float:
@@ -107,8 +106,8 @@ def result_text(task: str, answers: Any, sizes: np.ndarray, several: bool = Fals
             return f"{round(float(answer) / math.log(10), 6) + 0:.6f}"
         if task == "MAP":
             return line(len(answer), *answer.tolist())
-        pairs = zip(sizes.tolist(), answer.tolist(), strict=True)
-        return line(len(answer), *(line(k, *(f"{p:.9g}" for p in x[:k])) for k, x in pairs))
+        table = np.c_[sizes, answer][np.arange(1 + answer.shape[1]) <= sizes[:, None]]
+        return line(len(answer), *map("{:.9g}".format, table.tolist()))
 
     answers = np.asarray(answers)
     rows = [str(len(answers)), *map(row, answers)] if several else [row(answers)]

@@ -73,6 +73,14 @@ class Words:
             if (found := self.next(repr(word))).lower() != word:
                 self.fail(f"expected {word!r}, but found {found[:40]!r}")
 
+    def until(self, end: str) -> list[str]:
+        """The words before the next `end`, which is read too."""
+        try:
+            count = self.words.index(end, self.position) - self.position
+        except ValueError:
+            count = self.left
+        return self.words[self.skip(count + 1, repr(end)) : self.position - 1]
+
     def integer(self, what: str, limit: int = 2**31, least: int = 0) -> int:
         word = self.next(what)
         if word.isdecimal() and len(word) < 10 and least <= (value := int(word)) < limit:
@@ -104,7 +112,10 @@ class Words:
         return np.asarray(values)
 
     def logs_at(self, positions: np.ndarray) -> np.ndarray:
-        """The logarithms of table entries, even of those that are beyond the range of a float."""
+        """The logarithms of table entries, even of those that are beyond the range of a float.
+
+        It searches the whole text, so one call must take all the tables.
+        """
         values = self.numbers[positions]
         with np.errstate(divide="ignore", invalid="ignore"):
             logs = np.log(values)

@@ -1,6 +1,7 @@
 """Models with factors on any number of variables, of any numbers of states."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, Self
@@ -10,9 +11,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from jgt.checks import (
+    checked_together,
     finite_array,
     index_array,
     is_traced,
+    may_hold_zeros,
     real_array,
     refuse_entries,
     shaped_array,
@@ -20,7 +23,7 @@ from jgt.checks import (
 from jgt.frozen import pytree, static
 from jgt.games.factors import Factors
 from jgt.graph.cliques import Cliques, Shape, cliques_of_factors
-from jgt.graph.hypergraph import Hypergraph
+from jgt.graph.hypergraph import Hypergraph, starts_of, table_sizes
 from jgt.graph.layout import add_at, look_up
 from jgt.graph.structure import per_graph
 from jgt.models.model import Model
@@ -131,26 +134,16 @@ def factor_graph(
     if sizes.ndim != 1 or not sizes.size:
         raise ValueError(f"sizes must have shape (n,), one for each variable, not {sizes.shape}")
     refuse_entries("sizes", sizes, sizes < 1, "every variable needs a state")
-    scopes, tables = [], []
-    for item, (scope, table) in enumerate(factors):
-        scopes.append(index_array(f"the scope of factors[{item}]", scope, len(sizes), "variable"))
-        tables.append(table)
-        _check_scope(item, sizes, scopes[-1])
-    bulk = np.array([len(scope) if scope.ndim == 2 else -1 for scope in scopes], int)
-    arities = np.repeat(np.array([scope.shape[-1] for scope in scopes], int), np.abs(bulk))
-    variables = np.concatenate([np.zeros(0, int), *(scope.ravel() for scope in scopes)])
-    listing = Listing(Hypergraph(sizes, arities, variables), bulk)
-    for factor, variable in listing.factors.repeats():
-        item = int(np.searchsorted(listing.firsts, factor, side="right")) - 1
-        raise ValueError(f"factors[{item}] names variable {variable} twice in one scope")
+    scopes, tables = tuple(zip(*factors, strict=True)) or ((), ())
+    listing = _listing(sizes, scopes)
     _check_size(listing.factors)
     values = _flatten(listing, tables, "the table of factors[{}]")
-    shared = [table for table, scope in zip(tables, scopes, strict=True) if scope.shape[-1] > 1]
+    shared = [table for table, scope in zip(tables, scopes, strict=True) if np.shape(scope)[-1] > 1]
     return FactorGraph(
         Tables(values, listing),
         offset=shaped_array("offset", offset, ()),
         names=_checked_names(names, sizes),
-        hard=is_traced(shared) or any(np.isneginf(table).any() for table in shared),
+        hard=is_traced(shared) or may_hold_zeros(np.concatenate([0, *shared], axis=None)),
     )
 
 
@@ -161,16 +154,24 @@ def from_entries(factors: Hypergraph, logs: np.ndarray, names: Names | None = No
     return FactorGraph(tables, offset=jnp.zeros(()), names=names, hard=_holds_zeros(factors, logs))
 
 
-def _check_scope(item: int, sizes: np.ndarray, scope: np.ndarray) -> None:
-    if scope.ndim not in (1, 2):
-        raise ValueError(
-            f"the scope of factors[{item}] has shape {scope.shape}, not (a,) or (F, a)"
-        )
-    shapes = np.atleast_2d(sizes[scope])
-    if (shapes != shapes[:1]).any():
-        raise ValueError(f"the scopes of factors[{item}] differ in their variables' sizes")
-    if len(shapes) and math.prod(shapes[0].tolist()) > MOST_ENTRIES:
+def _listing(sizes: np.ndarray, scopes: Sequence[Any]) -> Listing:
+    check = functools.partial(index_array, limit=len(sizes), noun="variable")
+    variables = checked_together(check, "the scope of factors[{}]", scopes)
+    shapes = list(map(np.shape, scopes))
+    for item, shape in enumerate(shapes):
+        if len(shape) not in (1, 2):
+            raise ValueError(f"the scope of factors[{item}] has shape {shape}, not (a,) or (F, a)")
+        if len(shape) == 2 and np.diff(sizes[np.asarray(scopes[item], int)], axis=0).any():
+            raise ValueError(f"the scopes of factors[{item}] differ in their variables' sizes")
+    bulk = np.array([shape[0] if len(shape) == 2 else -1 for shape in shapes], int)
+    items = np.repeat(np.arange(len(bulk)), np.abs(bulk))
+    arities = np.array([shape[-1] for shape in shapes], int)[items]
+    for item in items[table_sizes(sizes[variables], starts_of(arities)) > MOST_ENTRIES][:1]:
         raise ValueError(f"factors[{item}] would have more than 2^30 entries")
+    factors = Hypergraph(sizes, arities, variables)
+    for factor, variable in factors.repeats():
+        raise ValueError(f"factors[{items[factor]}] names variable {variable} twice in one scope")
+    return Listing(factors, bulk)
 
 
 def _check_size(factors: Hypergraph) -> None:
@@ -190,20 +191,24 @@ def _checked_names(names: Names | None, sizes: np.ndarray) -> Names | None:
     return names
 
 
-def _flatten(listing: Listing, tables: list[Any], name: str) -> jax.Array:
+def _flatten(listing: Listing, tables: Sequence[Any], name: str) -> jax.Array:
     """Checked tables end to end. Concrete ones never become an array of JAX's each."""
     if len(tables) != len(listing):
         raise ValueError(f"there are {len(tables)} tables, but this model has {len(listing)}")
-    numbers: Any = jnp if is_traced(tables) else np
-    parts = [np.zeros(0, jnp.result_type(float))]
+    check, traced = functools.partial(real_array, zeros=True), is_traced(tables)
+    parts = []
     for item, table in enumerate(tables):
-        shape, given = listing.shape(item), real_array(name.format(item), table, zeros=True)
-        if listing.bulk[item] == 0:
-            continue
-        if given.shape != shape and (listing.bulk[item] < 0 or given.shape != shape[1:]):
-            raise ValueError(f"{name.format(item)} has shape {given.shape}, but it needs {shape}")
-        parts.append(numbers.broadcast_to(given, shape).ravel())
-    return jnp.asarray(numbers.concatenate(parts))
+        given = check(name.format(item), table) if traced else np.asarray(table)
+        if given.shape != (shape := listing.shape(item)):
+            if (bulk := listing.bulk[item]) < 0 or (bulk and given.shape != shape[1:]):
+                raise ValueError(
+                    f"{name.format(item)} has shape {given.shape}, but it needs {shape}"
+                )
+            given = given[None].repeat(bulk, axis=0)
+        parts.append(given)
+    if traced:
+        return jnp.concatenate([part.ravel() for part in parts])
+    return jnp.asarray(checked_together(check, name, parts))
 
 
 def _holds_zeros(factors: Hypergraph, logs: np.ndarray) -> bool:

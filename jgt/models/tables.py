@@ -32,8 +32,8 @@ class Listing(Structure):
 
     def scope(self, item: int) -> np.ndarray:
         """(a,), or (F, a) for an item in bulk."""
-        first, stop = self.factors.starts[self.firsts[item : item + 2]]
-        count, scope = self.bulk[item], self.factors.variables[first:stop]
+        starts, count = self.factors.starts, self.bulk[item]
+        scope = self.factors.variables[starts[self.firsts[item]] : starts[self.firsts[item + 1]]]
         return scope if count < 0 else scope.reshape(count, len(scope) // max(count, 1))
 
     def shape(self, item: int) -> tuple[int, ...]:

@@ -7,7 +7,7 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
-from jgt.checks import is_traced, real_array
+from jgt.checks import checked_together, is_traced, real_array
 from jgt.frozen import pytree, static
 from jgt.games.game import Game
 from jgt.graph.cliques import cliques_of_factors
@@ -74,11 +74,12 @@ def hypermatrix(sizes: Any, terms: Iterable[tuple[Any, Any]]) -> Hypermatrix:
     >>> game.payoffs([1, 0, 1])[1].tolist()
     [8.0, 7.0]
     """
-    sizes, listed = checked_sizes(sizes), []
-    for item, (scope, table) in enumerate(terms):
-        if not np.shape(scope)[-1:] or not np.shape(scope)[-1]:
+    sizes, listed = checked_sizes(sizes), list(terms)
+    for item, (scope, _) in enumerate(listed):
+        if np.shape(scope)[-1:] in ((), (0,)):
             raise ValueError(f"the scope of terms[{item}] must list the player who earns it first")
-        listed.append((scope, real_array(f"the table of terms[{item}]", table)))
+    concrete = [0 if is_traced([table]) else table for _, table in listed]
+    checked_together(real_array, "the table of terms[{}]", concrete)
     try:
         return Hypermatrix(factor_graph(sizes, listed).tables, Vector(sizes))
     except ValueError as error:
@@ -142,7 +143,7 @@ def graphical(neighbours: Iterable[Any], tables: Iterable[Any]) -> Hypermatrix:
     [[3.0, 6.0, 0.0], [0.0, 0.0, 7.0]]
     """
     scopes = [[player, *others] for player, others in enumerate(neighbours)]
-    tables = [real_array(f"tables[{i}]", table) for i, table in enumerate(tables)]
+    tables = [jnp.asarray(table) if is_traced(table) else np.asarray(table) for table in tables]
     if len(scopes) != len(tables):
         raise ValueError(f"there are {len(scopes)} neighbourhoods, but {len(tables)} tables")
     sizes = [table.shape[0] if table.ndim else 0 for table in tables]
