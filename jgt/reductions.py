@@ -6,8 +6,9 @@ along different axes, as any two may be under vmap. So large sums of products co
 """
 
 import functools
+import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -18,9 +19,8 @@ from jax import lax
 _UNROLLED = 16
 
 
-def over_axes(combine: Any, values: jax.Array, axes: Iterable[int]) -> jax.Array:
+def _over_axes(combine: Any, values: jax.Array, axes: tuple[int, ...]) -> jax.Array:
     """Reduce by `jnp.add` or `jnp.maximum`. A few terms are unrolled, which fuses best."""
-    axes = tuple(axes)
     front = jnp.moveaxis(values, axes, range(len(axes)))
     if 0 < math.prod(shape := front.shape[: len(axes)]) <= _UNROLLED:
         return functools.reduce(combine, (front[term] for term in np.ndindex(shape)))
@@ -34,7 +34,11 @@ def over_axes(combine: Any, values: jax.Array, axes: Iterable[int]) -> jax.Array
 
 
 def total(values: jax.Array, *axes: int) -> jax.Array:
-    return over_axes(jnp.add, values, axes)
+    return _over_axes(jnp.add, values, axes)
+
+
+def largest(values: jax.Array, *axes: int) -> jax.Array:
+    return _over_axes(jnp.maximum, values, axes)
 
 
 # Each combines by a select, so that the library does not recognise it. That must be one of lax's:
@@ -63,6 +67,15 @@ def _max_change(axes: tuple[int, ...], primals: Any, tangents: Any) -> tuple[jax
     top = _max(primals[0], axes)
     best = primals[0] == jnp.expand_dims(top, axes)
     return top, jnp.where(best, tangents[0], 0).sum(axes) / best.sum(axes, top.dtype)
+
+
+def sums_below(values: jax.Array, test: Callable[[jax.Array, jax.Array], jax.Array]) -> jax.Array:
+    """How many running sums along the first axis pass `test(sum, the last sum)`."""
+    if len(values) > _UNROLLED:
+        sums = jnp.cumsum(values, axis=0)
+        return total(test(sums, sums[-1]).astype(jnp.int32), 0)
+    rows = list(itertools.accumulate(values))
+    return functools.reduce(jnp.add, (test(row, rows[-1]).astype(jnp.int32) for row in rows))
 
 
 def column_sums(values: jax.Array) -> jax.Array:

@@ -9,7 +9,7 @@ from jgt.checks import check_interval
 from jgt.dynamics.rule import NashRule
 from jgt.dynamics.turns import Turn
 from jgt.frozen import pytree, static
-from jgt.games.simplex import complete, prepend
+from jgt.games.simplex import complete, max_actions, prepend, sum_actions
 
 
 class Descent(NamedTuple):
@@ -52,15 +52,21 @@ class GradientPlay(NashRule):
         return Descent(logits, jax.vmap(self._optimiser().init, -1, -1)(logits))
 
     def respond(self, turn: Turn, memory: Descent) -> tuple[jax.Array, Descent]:
+        def chances(logits: jax.Array, allowed: jax.Array | None) -> jax.Array:
+            logits = logits if allowed is None else jnp.where(allowed, logits, -jnp.inf)
+            weights = jnp.exp(logits - jax.lax.stop_gradient(max_actions(logits)))
+            return weights / sum_actions(weights)
+
         def player(mine: Descent, losses: jax.Array, allowed: jax.Array | None) -> Any:
             def loss(logits: jax.Array) -> jax.Array:
-                return (jax.nn.softmax(logits, where=allowed) * losses).sum()
+                return sum_actions(chances(logits, allowed) * losses)
 
-            value, slope = jax.value_and_grad(loss)(mine.logits)
+            value = loss(mine.logits)
+            slope = chances(mine.logits, allowed) * (losses - value)
             extras = {"value": value, "grad": slope, "value_fn": loss}
             move, state = self._optimiser().update(slope, mine.optimiser, mine.logits, **extras)
             logits = mine.logits + move
-            return jax.nn.softmax(logits, where=allowed)[1:], Descent(logits, state)
+            return chances(logits, allowed)[1:], Descent(logits, state)
 
         return jax.vmap(player, -1, -1)(memory, prepend(*turn.losses()), turn.allowed)  # type: ignore[no-any-return]
 

@@ -1,60 +1,20 @@
 """The base of rules whose players draw actions, and whose marginals are frequencies of play."""
 
-import functools
 from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
 from jgt.dynamics.rule import Rule
+from jgt.dynamics.tally import Tally, no_play
 from jgt.dynamics.turns import Turn, play
 from jgt.engine.noise import ROUNDS, START, draw_noise, key_at, stream
 from jgt.engine.solution import Estimate
 from jgt.engine.solver import Info, no_residual
 from jgt.frozen import pytree
-from jgt.games.factors import outer
 from jgt.games.game import Game
-from jgt.games.simplex import complete, draw, prepend, sum_actions
+from jgt.games.simplex import draw
 from jgt.graph.layout import look_up
-
-
-class Tally(NamedTuple):
-    """Counts of play, in integers because a float32 stalls at 2^24.
-
-    Attributes:
-        rounds: the rounds counted.
-        actions: (k - 1, N), how often each player took each action.
-        joints: for each of the game's cliques (k_1, ..., k_a, F), how often its players took each
-            combination of actions. Empty if they are not counted.
-    """
-
-    rounds: jax.Array
-    actions: jax.Array
-    joints: list[jax.Array]
-
-    def add(self, game: Game, recent: jax.Array, rounds: jax.Array) -> "Tally":
-        """Count the last `rounds` (up to 32) rounds of a bit history, all at once."""
-        window = jnp.where(rounds > 0, ~jnp.uint32(0) >> (32 - rounds).astype(jnp.uint32), 0)
-        # A player takes one action a round, so the sum of its rows is their union.
-        history = prepend(~sum_actions(recent), recent)
-
-        def ones(bits: jax.Array) -> jax.Array:
-            return jax.lax.population_count(bits & window).astype(jnp.int32)
-
-        def together(seats: jax.Array, shape: tuple[int, ...]) -> jax.Array:
-            places = zip(shape, seats, strict=True)
-            rows = [jax.vmap(look_up, (0, None))(history[:k], players) for k, players in places]
-            return ones(outer(rows, jnp.bitwise_and))
-
-        groups = zip(self.joints, game.cliques(), strict=False)
-        joints = [counts + together(*clique) for counts, clique in groups]
-        return Tally(self.rounds + rounds, self.actions + ones(recent), joints)
-
-    def frequencies(self, game: Game) -> tuple[jax.Array, list[jax.Array]]:
-        """The frequencies of players' actions (n, k), and of the cliques' joint actions."""
-        actions = look_up(complete(self.actions, self.rounds).T, game.layout.seats)
-        rounds = self.rounds.astype(game.floor.dtype)
-        return actions / rounds, [counts / rounds for counts in self.joints]
 
 
 class SampledState(NamedTuple):
@@ -141,12 +101,6 @@ def frequencies(game: Game, state: SampledState) -> tuple[jax.Array, list[jax.Ar
     """The frequencies of play; until a round has been counted, those of the last actions."""
     missing = (state.tally.rounds == 0).astype(jnp.int32)
     return state.tally.add(game, state.actions.astype(jnp.uint32), missing).frequencies(game)
-
-
-def no_play(game: Game, cliques: bool) -> Tally:
-    zeros = functools.partial(jnp.zeros, dtype=jnp.int32)
-    joints = [zeros((*shape, seats.shape[1])) for seats, shape in game.cliques() if cliques]
-    return Tally(zeros(()), zeros((game.actions - 1, len(game.floor))), joints)
 
 
 def _last_actions(held: tuple[jax.Array, Any]) -> jax.Array:

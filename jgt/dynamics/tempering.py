@@ -10,7 +10,7 @@ from jgt.checks import whole_number
 from jgt.dynamics import ladder
 from jgt.dynamics.gibbs import mean_error
 from jgt.dynamics.rule import infeasible
-from jgt.dynamics.sampled import Tally, no_play
+from jgt.dynamics.tally import Tally, no_play
 from jgt.dynamics.turns import Turn, play
 from jgt.engine.lanes import add_lane
 from jgt.engine.noise import START, Noise, draw_noise, key_at, stream

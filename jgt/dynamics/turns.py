@@ -107,6 +107,8 @@ def play(
         payoffs = game.block_payoffs(profile, number, position)
         now = step + index + 1
         mine = move(Turn(payoffs, show(mine), now, 1 / now, *limits), mine, index, start)
+        if game.actions > 2:
+            mine = stacks[number].stored(mine, position)
         return publish(profile, mine, start) if game.layout.sequential else profile, mine
 
     def one_round(index: Any, carry: tuple[jax.Array, list[Any]]) -> tuple[jax.Array, list[Any]]:

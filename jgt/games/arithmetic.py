@@ -4,18 +4,17 @@ Arrays have the state axis first.
 """
 
 import abc
-import itertools
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
-from jgt.reductions import over_axes
+from jgt.reductions import largest, sums_below, total
 
 Array = jax.Array
 
-# Up to this many, a running sum is unrolled, which fuses with what reads it.
-_FEW_STATES = 8
+# Subtracting a state that holds more than this share of a total could leave only rounding.
+_MOST = 0.75
 
 
 class Arithmetic(abc.ABC):
@@ -45,58 +44,48 @@ class Sums(Arithmetic):
         return first + second
 
     def total(self, values: Array, axes: tuple[int, ...]) -> Array:
-        return over_axes(jnp.add, values, axes)
+        return total(values, *axes)
 
     def others(self, values: Array) -> Array:
-        # Subtracting a state that holds nearly everything would leave only rounding.
-        total = self.total(values, (0,))
-        most = values > 0.75 * total
-        return jnp.where(most, self.total(jnp.where(most, 0, values), (0,)), total - values)
+        most = values > _MOST * (whole := total(values, 0))
+        return jnp.where(most, total(jnp.where(most, 0, values), 0), whole - values)
 
 
-class _Logarithms(Arithmetic):
-    zero, one, times = -jnp.inf, 0.0, jnp.add
-
-    def others(self, values: Array) -> Array:
-        best = jax.nn.one_hot(values.argmax(axis=0), len(values), axis=0, dtype=bool)
-        rest = self.total(jnp.where(best, -jnp.inf, values), (0,))
-        return jnp.where(best, rest, self._others_of_the_rest(values, best))
-
-    @abc.abstractmethod
-    def _others_of_the_rest(self, values: Array, best: Array) -> Array:
-        """`others` for all but the best state, where no subtraction can cancel."""
-
-
-class Maxima(_Logarithms):
+class Maxima(Arithmetic):
     """Logarithms, with the maximum in place of the sum."""
+
+    zero, one, times = -jnp.inf, 0.0, jnp.add
 
     def plus(self, first: Array, second: Array) -> Array:
         return jnp.maximum(first, second)
 
     def total(self, values: Array, axes: tuple[int, ...]) -> Array:
-        return over_axes(jnp.maximum, values, axes)
+        return largest(values, *axes)
 
-    def _others_of_the_rest(self, values: Array, best: Array) -> Array:
-        return values.max(axis=0)
+    def others(self, values: Array) -> Array:
+        best = jax.nn.one_hot(values.argmax(axis=0), len(values), axis=0, dtype=bool)
+        return jnp.where(best, largest(jnp.where(best, -jnp.inf, values), 0), largest(values, 0))
 
 
-class Logs(_Logarithms):
+class Logs(Arithmetic):
     """Sums in logarithms, with finite gradients where states are dead."""
+
+    zero, one, times = -jnp.inf, 0.0, jnp.add
 
     def plus(self, first: Array, second: Array) -> Array:
         top = shift(jnp.maximum(first, second))
         return top + safe_log(jnp.exp(first - top) + jnp.exp(second - top))
 
     def total(self, values: Array, axes: tuple[int, ...]) -> Array:
-        top = shift(over_axes(jnp.maximum, values, axes))
-        return top + safe_log(
-            over_axes(jnp.add, jnp.exp(values - jnp.expand_dims(top, axes)), axes)
-        )
+        top = shift(largest(values, *axes))
+        return top + safe_log(total(jnp.exp(values - jnp.expand_dims(top, axes)), *axes))
 
-    def _others_of_the_rest(self, values: Array, best: Array) -> Array:
-        top = shift(values.max(axis=0))
+    def others(self, values: Array) -> Array:
+        top = shift(largest(values, 0))
         weights = jnp.exp(values - top)
-        return top + safe_log(weights.sum(axis=0) - jnp.where(best, 0, weights))
+        most = weights > _MOST * (whole := total(weights, 0))
+        rest = self.total(jnp.where(most, -jnp.inf, values), (0,))
+        return jnp.where(most, rest, top + safe_log(whole - jnp.where(most, 0, weights)))
 
 
 def finite(logs: Array) -> Array:
@@ -117,8 +106,8 @@ def safe_log(values: Array) -> Array:
 def normalised(logs: Array, axes: tuple[int, ...]) -> Array:
     """Probabilities in proportion to exp(logs); zeros where all states are dead."""
     weights = jnp.exp(logs - shift(logs.max(axis=axes, keepdims=True, initial=-jnp.inf)))
-    total = weights.sum(axis=axes, keepdims=True)
-    return weights / jnp.where(total == 0, 1, total)
+    whole = weights.sum(axis=axes, keepdims=True)
+    return weights / jnp.where(whole == 0, 1, whole)
 
 
 def expectation(probabilities: Array, logs: Array) -> Array:
@@ -139,10 +128,6 @@ def first_of(chosen: Array) -> Array:
 
 def draw_state(key: Array, logs: Array) -> Array:
     """For each column of (k, m) logarithms, a row with a chance in proportion to its exp."""
-    weights = jnp.exp(logs - shift(over_axes(jnp.maximum, logs, [0])))
+    weights = jnp.exp(logs - shift(largest(logs, 0)))
     uniforms = 1 - jax.random.uniform(key, logs.shape[1:], jnp.float32)
-    if len(logs) > _FEW_STATES:
-        sums = jnp.cumsum(weights, axis=0)
-        return first_of(sums >= uniforms * sums[-1])
-    *partial, whole = itertools.accumulate(weights)
-    return sum((x < uniforms * whole for x in partial), jnp.zeros(logs.shape[1:], jnp.int32))
+    return sums_below(weights, lambda sums, whole: sums < uniforms * whole)

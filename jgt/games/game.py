@@ -2,13 +2,13 @@
 
 import abc
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 
 from jgt.frozen import pytree
-from jgt.games.simplex import complete
+from jgt.games.simplex import complete, prepend
 from jgt.graph.layout import Layout, look_up
 
 MARGIN = 40.0
@@ -21,12 +21,17 @@ class Payoffs(NamedTuple):
     baseline: jax.Array
     advantages: jax.Array
 
+    @classmethod
+    def of(cls, payoffs: jax.Array) -> Self:
+        """From the (k, m) payoffs of all actions."""
+        return cls(payoffs[0], payoffs[1:] - payoffs[0])
 
-def relative(payoffs: jax.Array, allowed: jax.Array, floor: jax.Array) -> Payoffs:
-    """From the (k, m) payoffs of all actions, of which some may not be allowed."""
+
+def masked(payoffs: jax.Array, allowed: jax.Array, floor: jax.Array) -> jax.Array:
+    """The (k, m) payoffs of all actions, with what `Game` prescribes for those not allowed."""
     # In proportion too, so that rounding cannot swallow the margin.
-    baseline = jnp.where(allowed[0], payoffs[0], floor - MARGIN - 1e-3 * jnp.abs(floor))
-    return Payoffs(baseline, jnp.where(allowed[1:], payoffs[1:] - baseline, -jnp.inf))
+    first = jnp.where(allowed[0], payoffs[0], floor - MARGIN - 1e-3 * jnp.abs(floor))
+    return prepend(first, jnp.where(allowed[1:], payoffs[1:], -jnp.inf))
 
 
 class Marginals(NamedTuple):

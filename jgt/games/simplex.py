@@ -9,14 +9,14 @@ action 0, and -inf for an action that a player does not have.
 import jax
 import jax.numpy as jnp
 
-from jgt.reductions import over_axes
+from jgt.reductions import largest, sums_below, total
 
 _RESTLESS = 0.9
 
 
-def complete(strategies: jax.Array, total: jax.Array | int = 1) -> jax.Array:
-    """Put action 0 back: (k - 1, ...) to (k, ...), so that each column sums to `total`."""
-    return prepend(jnp.maximum(total - sum_actions(strategies), 0), strategies)
+def complete(strategies: jax.Array, whole: jax.Array | int = 1) -> jax.Array:
+    """Put action 0 back: (k - 1, ...) to (k, ...), so that each column sums to `whole`."""
+    return prepend(jnp.maximum(whole - sum_actions(strategies), 0), strategies)
 
 
 def prepend(first: jax.Array, rest: jax.Array) -> jax.Array:
@@ -28,12 +28,12 @@ def prepend(first: jax.Array, rest: jax.Array) -> jax.Array:
 
 def sum_actions(array: jax.Array) -> jax.Array:
     """Sum over the first axis."""
-    return over_axes(jnp.add, array, [0])
+    return total(array, 0)
 
 
 def max_actions(array: jax.Array) -> jax.Array:
     """The maximum over the first axis."""
-    return over_axes(jnp.maximum, array, [0])
+    return largest(array, 0)
 
 
 def logit_response(logits: jax.Array) -> jax.Array:
@@ -72,9 +72,9 @@ def draw(strategies: jax.Array, uniforms: jax.Array) -> jax.Array:
     if len(strategies) == 1:
         return uniforms < strategies
     # What rounding leaves of the total must not go to action 0, which may be forbidden.
-    sums = jnp.cumsum(strategies, axis=0)
-    reached = (uniforms < sums) | (sums >= 1 - 2 * len(sums) * jnp.finfo(sums.dtype).eps)
-    return jax.nn.one_hot((~reached).sum(axis=0, dtype=jnp.int32), len(sums), axis=0, dtype=bool)
+    whole = 1 - 2 * len(strategies) * jnp.finfo(strategies.dtype).eps
+    passed = sums_below(strategies, lambda sums, _: (sums <= uniforms) & (sums < whole))
+    return jax.nn.one_hot(passed, len(strategies), axis=0, dtype=bool)
 
 
 def numbered(actions: jax.Array) -> jax.Array:

@@ -6,7 +6,7 @@ sequential play it also holds one colour only. A node's place in the new order i
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -19,14 +19,19 @@ from jgt.graph.structure import per_graph
 from jgt.reductions import total
 
 # Starting a kernel costs about as much as reading this many neighbour slots.
-_KERNEL_COST = 256
+_KERNEL_COST = 512
 # Up to this many blocks get code of their own; more are stacked and run in a loop.
 _MOST_UNROLLED = 6
-# A matrix product costs about this much less per entry than a gather.
+# A matrix product costs about this much less per entry than a gather, unless it has few rows.
 _DENSE_GAIN = 8
-# Up to this width, a sum over slots is unrolled.
-_NARROW = 16
 _VECTOR, _LONG, _DIVISIBLE = 8, 1024, 96
+
+NARROW, SLABS = 16, 4
+"""Up to that width a sum over slots is unrolled. A wider table divides into so many slabs."""
+
+T = TypeVar("T")
+Slot = int | slice
+"""One slot, or all of them."""
 
 
 @pytree
@@ -50,12 +55,26 @@ class Stack:
         return int(self.links.shape[0])
 
     @property
+    def width(self) -> int:
+        return int(self.links.shape[1])
+
+    @property
     def size(self) -> int:
         return int(self.links.shape[2])
 
     @property
     def stop(self) -> int:
         return self.start + self.blocks * self.size
+
+    def stored(self, values: T, block: Any) -> T:
+        """A block's values, which XLA must now write out before anything reads them.
+
+        On a CPU it does not vectorise a kernel that both finds a block by its number and uses what
+        it found at several places. A branch that is never taken keeps the two apart.
+        """
+        if self.blocks == 1 or self.size < _VECTOR or jax.default_backend() != "cpu":
+            return values
+        return jax.lax.cond(block >= 0, lambda x: x, lambda x: jax.tree.map(jnp.flip, x), values)  # type: ignore[no-any-return]
 
 
 @pytree
@@ -79,8 +98,8 @@ class Layout:
 @per_graph
 def layout(graph: Graph, sequential: bool, dense: bool = True) -> Layout:
     """Arrange a graph in blocks. With `dense`, crowded blocks get a matrix for a table."""
-    colour = colours(graph) if sequential else np.zeros(graph.size, np.int32)
-    cells = [_by_colour(bucket, colour) for bucket in _degree_buckets(graph.degrees)]
+    buckets = _degree_buckets(graph.degrees)
+    cells = [_by_colour(nodes, graph) if sequential else [nodes] for nodes in buckets]
     if sum(map(len, cells)) <= _MOST_UNROLLED:
         groups = [_equal_blocks([cell], graph) for bucket in cells for cell in bucket]
     else:
@@ -126,7 +145,7 @@ def pools(owners: np.ndarray, size: int) -> Pools:
 def _degree_buckets(degrees: np.ndarray) -> list[np.ndarray]:
     """Nodes by powers of two of their degree, merged where padding is the cheaper choice."""
     octaves = np.ceil(np.log2(np.maximum(degrees, 1)))
-    allowance = max(_KERNEL_COST, degrees.sum() // 32)
+    allowance = max(_KERNEL_COST, degrees.sum() // 24)
     buckets: list[np.ndarray] = []
     width = 0
     for octave in np.unique(octaves)[::-1]:
@@ -140,9 +159,10 @@ def _degree_buckets(degrees: np.ndarray) -> list[np.ndarray]:
     return buckets
 
 
-def _by_colour(nodes: np.ndarray, colour: np.ndarray) -> list[np.ndarray]:
-    nodes = nodes[np.argsort(colour[nodes], kind="stable")]
-    return np.split(nodes, np.flatnonzero(np.diff(colour[nodes])) + 1)
+def _by_colour(nodes: np.ndarray, graph: Graph) -> list[np.ndarray]:
+    """Buckets take turns, so only the links within one count. That leaves far fewer colours."""
+    colour = colours(graph.adjacency[nodes][:, nodes])
+    return np.split(nodes[np.argsort(colour, kind="stable")], np.cumsum(np.bincount(colour))[:-1])
 
 
 def _equal_blocks(cells: list[np.ndarray], graph: Graph) -> np.ndarray:
@@ -175,12 +195,12 @@ def _stack(graph: Graph, seats: np.ndarray, nodes: np.ndarray, start: int, dense
         filled[block, slots, column] = entries
         return filled
 
-    if dense and width > _NARROW and (span := int(np.ptp(others)) + 1) <= _DENSE_GAIN * width:
+    gain = min(_DENSE_GAIN, 1 + size)
+    if dense and width > NARROW and (span := int(np.ptp(others)) + 1) <= gain * width:
         origin = int(others.min())
         links = table(others - origin, span, rows.data - 1, len(graph.links))
         return Stack(links, None, start, origin)
-    # A long sum is quicker if it divides into slabs.
-    width += -width % 4 * (width > _NARROW)
+    width += -width % SLABS * (width > NARROW)
     slots = np.arange(rows.nnz) - np.repeat(rows.indptr[:-1], degrees)
     own = start + np.arange(nodes.size).reshape(blocks, 1, size)
     links = table(slots, width, rows.data - 1, len(graph.links))
@@ -197,18 +217,23 @@ def add_at(array: jax.Array, index: Any, values: jax.Array) -> jax.Array:
     return array.at[index].add(values, mode="promise_in_bounds", wrap_negative_indices=False)
 
 
-def block_of(stacked: jax.Array, block: jax.Array | int) -> jax.Array:
-    """One block's part of a stack's array."""
-    return jax.lax.dynamic_index_in_dim(  # type: ignore[no-any-return]
-        stacked, block, keepdims=False, allow_negative_indices=False
-    )
+def block_of(stacked: jax.Array, block: jax.Array | int, slot: Slot = slice(None)) -> jax.Array:
+    """One block's part of a stack's array, or one slot of that.
+
+    Take each slot straight from the stack: XLA does not vectorise a block's slots cut from it.
+    """
+    index = (block,) if isinstance(slot, slice) else (block, slot)
+    corner = [jnp.int32(i) for i in (*index, *[0] * (stacked.ndim - len(index)))]
+    shape = (1,) * len(index) + stacked.shape[len(index) :]
+    part = jax.lax.dynamic_slice(stacked, corner, shape, allow_negative_indices=False)
+    return part.reshape(shape[len(index) :])
 
 
 def over_slots(
     width: int,
-    term: Callable[[int | slice], jax.Array],
+    term: Callable[[Slot], jax.Array],
     combine: Any = jnp.add,
-    narrow: int = _NARROW,
+    narrow: int = NARROW,
 ) -> jax.Array:
     """Combine `term(slot)` over a block's slots.
 

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jgt.dynamics.replicator import replicate
 from jgt.labeling.linear import potentials, standardised
 from jgt.labeling.problem import Outcome, Problem, ratio, root, until
-from jgt.reductions import column_sums, over_axes, total
+from jgt.reductions import column_sums, largest, total
 
 Array = jax.Array
 
@@ -73,7 +73,7 @@ def logit(
 
     def respond(logits: Array, prices: Array) -> tuple[Array, Array]:
         logits = jnp.where(possible | ~reached, logits, -jnp.inf)
-        top = jax.lax.stop_gradient(over_axes(jnp.maximum, logits, [1]))
+        top = jax.lax.stop_gradient(largest(logits, 1))
         weights = jnp.exp(logits - top[:, None])
 
         def chances(prices: Array) -> Array:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import jax
 import jax.numpy as jnp
 
+from jgt.graph.forests import components
 from jgt.graph.layout import look_up
 from jgt.labeling.similarities import Similarities
 
@@ -35,10 +36,9 @@ class Problem(NamedTuple):
         """Those of a symmetric graph."""
 
         def step(firsts: Array) -> Array:
-            # Telling its own first of a lower one, and following firsts, takes about log n steps.
-            lower = self.graph.least(firsts)
-            lower = lower.at[firsts].min(lower, mode="promise_in_bounds")
-            return look_up(lower, lower)
+            # Each part joins the lowest ones that its nodes hear, which takes about log n steps.
+            joins = jnp.stack([firsts, self.graph.least(firsts)])
+            return look_up(components(joins, len(firsts)), firsts)
 
         return Components(_settled(step, jnp.arange(len(self.targets), dtype=jnp.int32)))
 

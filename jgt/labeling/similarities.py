@@ -14,7 +14,7 @@ import scipy.sparse
 from jgt.checks import is_traced, real_array, shaped_array, whole_number
 from jgt.frozen import pytree, static
 from jgt.graph.graph import checked_edges
-from jgt.graph.layout import look_up, over_slots, pools
+from jgt.graph.layout import Slot, look_up, over_slots, pools
 from jgt.graph.structure import Structure
 
 Array = jax.Array
@@ -106,7 +106,7 @@ class _Sparse(Similarities):
 
     def __matmul__(self, values: Array) -> Array:
         def product(others: Any, weights: Any) -> Array:
-            def term(slot: int | slice) -> Array:
+            def term(slot: Slot) -> Array:
                 return jnp.asarray(weights[slot, :, None] * look_up(values, others[slot]))
 
             # Unrolling is three times as fast, but not worth compiling for a few hubs.

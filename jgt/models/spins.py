@@ -1,5 +1,6 @@
 """A binary pairwise model as a game of spins, at one number for each variable and link."""
 
+import functools
 from collections.abc import Sequence
 
 import jax
@@ -43,13 +44,12 @@ class SpinGame(Game):
 
     def block_payoffs(self, profile: jax.Array, stack: int, block: jax.Array | int) -> Payoffs:
         tables = self.layout.stacks[stack]
-        couplings = block_of(self.couplings[stack], block)
-        width = len(couplings)
+        couplings = functools.partial(block_of, self.couplings[stack], block)
+        neighbours, width = functools.partial(block_of, tables.neighbours, block), tables.width
         if tables.neighbours is None:
-            pull = _matrix_product(couplings, profile[tables.origin : tables.origin + width])
+            pull = _matrix_product(couplings(), profile[tables.origin : tables.origin + width])
         else:
-            neighbours = block_of(tables.neighbours, block)
-            pull = over_slots(width, lambda s: couplings[s] * look_up(profile, neighbours[s]))
+            pull = over_slots(width, lambda s: couplings(s) * look_up(profile, neighbours(s)))
         start = tables.start + block * tables.size
         pull += jax.lax.dynamic_slice_in_dim(
             self.biases, start, tables.size, allow_negative_indices=False

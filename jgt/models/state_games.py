@@ -16,14 +16,19 @@ import numpy as np
 from jgt.frozen import pytree, static
 from jgt.games.arithmetic import finite
 from jgt.games.factors import Agreements, flat_outer
-from jgt.games.game import Game, Marginals, Payoffs, relative
+from jgt.games.game import Game, Marginals, Payoffs, masked
 from jgt.games.simplex import numbered, profile_of
 from jgt.graph.cliques import Cliques, Shape
 from jgt.graph.incidences import Incidences, incidences
-from jgt.graph.layout import Layout, add_at, block_of, layout, look_up, over_slots
+from jgt.graph.layout import Layout, Slot, add_at, block_of, layout, look_up, over_slots
 from jgt.graph.structure import per_graph
 from jgt.models.field import Field
 from jgt.reductions import total
+
+# Tables of up to this many entries are copied for each of their players.
+_SMALL_TABLE = 128
+# Up to this many rows, weighing them all is quicker than looking one up.
+_FEW_ROWS = 16
 
 
 @pytree
@@ -31,7 +36,7 @@ class StateGame(Game):
     """A pure profile is (N,) states, and a mixed one (N, k) probabilities.
 
     Attributes:
-        unaries: (k, N), by seat and finite.
+        unaries: (k, N), by seat and `masked`.
     """
 
     field: Field
@@ -52,14 +57,17 @@ class StateGame(Game):
     def block_payoffs(self, profile: jax.Array, stack: int, block: jax.Array | int) -> Payoffs:
         tables = self.layout.stacks[stack]
 
-        def mine(array: Any, axis: int) -> jax.Array:
+        def mine(array: Any) -> jax.Array:
             start = tables.start + block * tables.size
             return jax.lax.dynamic_slice_in_dim(
-                array, start, tables.size, axis, allow_negative_indices=False
+                array, start, tables.size, 1, allow_negative_indices=False
             )
 
-        payoffs = mine(self.unaries, 1) + self.shared_payoffs(profile, stack, block)
-        return relative(payoffs, mine(self.allowed, 1), mine(self.floor, 0))
+        shared = self.shared_payoffs(profile, stack, block)
+        payoffs = tables.stored(
+            mine(self.unaries) + jnp.where(mine(self.allowed), shared, 0), block
+        )
+        return Payoffs.of(payoffs)
 
     def cliques(self) -> list[tuple[Any, Shape]]:
         if not self.field.origin.wants_joints:
@@ -92,19 +100,21 @@ class PottsGame(StateGame):
     weights: tuple[jax.Array, ...]
 
     def shared_payoffs(self, profile: jax.Array, stack: int, block: jax.Array | int) -> Any:
-        weights = block_of(self.weights[stack], block)
-        neighbours = block_of(self.layout.stacks[stack].neighbours, block)
+        weights, tables = self.weights[stack], self.layout.stacks[stack]
         pure = jnp.issubdtype(profile.dtype, jnp.integer)
         states = jnp.arange(self.actions, dtype=jnp.int32).reshape(-1, *[1] * (1 + self.lanes))
 
-        def earned(slot: int | slice) -> jax.Array:
-            theirs, axis = look_up(profile, neighbours[slot]), -2 - self.lanes
+        def earned(slot: Slot) -> jax.Array:
+            theirs, axis = (
+                look_up(profile, block_of(tables.neighbours, block, slot)),
+                -2 - self.lanes,
+            )
             chances = (
                 jnp.expand_dims(theirs, axis) == states if pure else theirs.swapaxes(axis, axis + 1)
             )
-            return jnp.expand_dims(weights[slot], axis) * chances
+            return jnp.expand_dims(block_of(weights, block, slot), axis) * chances
 
-        return over_slots(len(weights), earned)
+        return over_slots(tables.width, earned)
 
 
 @pytree
@@ -114,43 +124,70 @@ class TableGame(StateGame):
     Attributes:
         entries: every clique's table, once, as `Incidences` describes.
         incidences: for each stack and each group.
+        copies: likewise (blocks, R, k, count), or None unless the tables are small: each player's
+            own, with a row for each joint action of the others. They are read in whole vectors.
     """
 
     entries: jax.Array
     incidences: list[list[Incidences | None]]
+    copies: list[list[jax.Array | None]]
 
     def shared_payoffs(self, profile: jax.Array, stack: int, block: jax.Array | int) -> Any:
-        size = self.layout.stacks[stack].size
+        tables = self.layout.stacks[stack]
         payoffs: Any = 0
-        for lists, shape in zip(self.incidences[stack], self.shapes, strict=True):
+        groups = zip(self.incidences[stack], self.copies[stack], self.shapes, strict=True)
+        for lists, copies, shape in groups:
             if lists is not None:
-                mine = jax.tree.map(lambda table: block_of(table, block), lists)
-                earned = _by_owner(self._earned(profile, mine, shape), mine.owners, size)
+                earned = tables.stored(self._earned(profile, lists, copies, block, shape), block)
+                owners = None if lists.owners is None else block_of(lists.owners, block)
                 missing = [(0, self.actions - len(earned))] + [(0, 0)] * (earned.ndim - 1)
-                payoffs += jnp.pad(earned, missing)
+                payoffs += jnp.pad(_by_owner(earned, owners, tables.size), missing)
         return payoffs
 
-    def _earned(self, profile: jax.Array, mine: Incidences, shape: Shape) -> jax.Array:
-        """(k, count). Unless owned, a group's first axes are its longest, and bound any player's.
-
-        An index past a variable's size reads some finite entry, which then has no weight.
-        """
-        own = mine.corners + np.arange(shape[0], dtype=np.int32)[:, None] * mine.strides[0]
-        theirs = look_up(profile, mine.others)
-        if jnp.issubdtype(profile.dtype, jnp.integer):
-            lanes = (..., *[None] * self.lanes)
-            index = own[lanes] + sum(map(jnp.multiply, theirs, mine.strides[1:][lanes]))
+    def _earned(
+        self, profile: jax.Array, lists: Incidences, copies: Any, block: Any, shape: Shape
+    ) -> jax.Array:
+        """(k, count), from one group."""
+        sizes, pure = _others(shape, self.field.owned), jnp.issubdtype(profile.dtype, jnp.integer)
+        others = [block_of(lists.others, block, place) for place in range(len(sizes))]
+        rows, lanes = math.prod(sizes), (..., *[None] * self.lanes)
+        if pure and (copies is None or rows > _FEW_ROWS):
+            strides = [block_of(lists.strides, block, place) for place in range(len(shape))]
+            index = (block_of(lists.corners, block) + _states(shape[0]) * strides[0])[lanes]
+            index += sum(
+                look_up(profile, x) * y[lanes] for x, y in zip(others, strides[1:], strict=True)
+            )
             if math.prod(self.entries.shape[1:]) == 1:
                 return _clipped(self.entries.ravel(), index)
             return jnp.take_along_axis(self.entries[None], index, axis=1, mode="clip")
-        sizes = shape[1:] if self.field.owned else shape[:-1]
-        steps = [
-            np.arange(k, dtype=np.int32)[:, None] * x
-            for k, x in zip(sizes, mine.strides[1:], strict=True)
-        ]
-        chances = flat_outer([x.swapaxes(0, 1)[:k] for k, x in zip(sizes, theirs, strict=True)])
-        entries = _clipped(self.entries, flat_outer(steps, jnp.add)[:, None] + own)
-        return total(chances[:, None] * entries, 0)
+        places = zip(sizes, others, strict=True)
+        if pure:
+            row = functools.reduce(
+                lambda x, place: x * place[0] + look_up(profile, place[1]), places, 0
+            )
+            chances = row == _states(rows)[lanes]
+        else:
+            flat = jax.lax.collapse(profile, 0, 2)
+            chances = flat_outer([look_up(flat, x * self.actions + _states(k)) for k, x in places])
+        if copies is None:
+            mine = jax.tree.map(lambda table: block_of(table, block), lists)
+            return total(chances[:, None] * _tables(self.entries, mine, shape[0], sizes), 0)
+        return over_slots(rows, lambda r: chances[r, None] * block_of(copies, block, r))
+
+
+def _others(shape: Shape, owned: bool) -> Shape:
+    """Unless it is owned, a group's first axes are its longest, and bound any player's."""
+    return shape[1:] if owned else shape[:-1]
+
+
+def _states(count: int) -> np.ndarray:
+    return np.arange(count, dtype=np.int32)[:, None]
+
+
+def _tables(entries: jax.Array, mine: Incidences, k: int, others: Shape) -> jax.Array:
+    """A block's (R, k, count). Past a variable's size is some finite entry, which has no weight."""
+    own, *steps = map(jnp.multiply, map(_states, (k, *others)), mine.strides)
+    return _clipped(entries, flat_outer(steps, jnp.add)[:, None] + (mine.corners + own))
 
 
 def _clipped(array: jax.Array, index: jax.Array) -> jax.Array:
@@ -162,8 +199,8 @@ def _by_owner(earned: jax.Array, owners: Any, size: int) -> jax.Array:
     if owners is not None:
         sums = jnp.zeros_like(earned, shape=(size, len(earned), *earned.shape[2:]))
         return add_at(sums, owners, earned.swapaxes(0, 1)).swapaxes(0, 1)
-    slots = earned.reshape(len(earned), -1, size, *earned.shape[2:]).swapaxes(0, 1)
-    return over_slots(len(slots), slots.__getitem__)
+    slots = earned.reshape(len(earned), -1, size, *earned.shape[2:])
+    return total(slots, 1)
 
 
 def state_game(field: Field, cliques: Cliques, sequential: bool) -> Game:
@@ -193,13 +230,14 @@ def _seated(field: Field, layout: Layout, lists: Any, binary: bool) -> StateGame
         return look_up(jnp.concatenate([values, last]), layout.nodes).T
 
     floor, ceiling = map(seated, soft.payoff_range())
+    allowed = seated(field.allowed, np.arange(field.unaries.shape[1]) == 0)
     common: dict[str, Any] = {
         "layout": layout,
         "floor": floor,
         "ceiling": ceiling,
-        "allowed": seated(field.allowed, np.arange(field.unaries.shape[1]) == 0),
+        "allowed": allowed,
         "field": field,
-        "unaries": seated(finite(soft.unaries)),
+        "unaries": masked(seated(finite(soft.unaries)), allowed, floor),
         "shapes": tuple(group.shape for group in field.groups),
     }
     if lists is None:
@@ -207,4 +245,13 @@ def _seated(field: Field, layout: Layout, lists: Any, binary: bool) -> StateGame
         slots = tuple(look_up(weights, stack.links) for stack in layout.stacks)
         return PottsGame(**common, weights=slots)
     tables = [jnp.moveaxis(group.tables, -1, 0).ravel() for group in soft.groups]
-    return TableGame(**common, entries=jnp.pad(jnp.concatenate(tables), (0, 1)), incidences=lists)
+    entries = jnp.pad(jnp.concatenate(tables), (0, 1))
+
+    def copied(lists: Incidences | None, shape: Shape) -> jax.Array | None:
+        k, others = shape[0], _others(shape, field.owned)
+        if lists is None or k * math.prod(others) > _SMALL_TABLE:
+            return None
+        return jax.vmap(lambda mine: _tables(entries, mine, k, others))(lists)
+
+    copies = [list(map(copied, groups, common["shapes"])) for groups in lists]
+    return TableGame(**common, entries=entries, incidences=lists, copies=copies)

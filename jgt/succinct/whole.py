@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jgt.frozen import pytree
-from jgt.games.game import Game, Marginals, Payoffs, relative
+from jgt.games.game import Game, Marginals, Payoffs, masked
 from jgt.games.simplex import profile_of
 from jgt.graph.layout import Layout, Stack
 from jgt.succinct.forms import Form
@@ -33,7 +33,7 @@ class WholeGame(Game):
         payoffs, allowed, floor = (
             jax.lax.dynamic_slice_in_dim(jnp.asarray(x), block * size, size, 1) for x in whole
         )
-        return relative(payoffs, allowed, floor[0])
+        return Payoffs.of(masked(payoffs, allowed, floor[0]))
 
     def cliques(self) -> list[tuple[Any, tuple[int, ...]]]:
         return []

@@ -1,4 +1,5 @@
 import itertools
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -49,14 +50,20 @@ def test_grid_edges(shape, periodic, count):
 
 @given(graphs())
 def test_colourings_are_proper(graph):
-    colour = colours(graph)
+    colour = colours(graph.adjacency)
     assert (colour[graph.links[:, 0]] != colour[graph.links[:, 1]]).all()
     assert 0 <= colour.min() <= colour.max() <= graph.degrees.max()
 
 
+@given(graphs())
+def test_large_graphs_are_coloured_properly_too(graph):
+    with mock.patch("jgt.graph.colouring._MANY", 0):
+        test_colourings_are_proper.hypothesis.inner_test(graph)
+
+
 @given(seeds)
 def test_forests_take_two_colours(seed):
-    assert colours(jgt.Graph(50, random_forest(seed, 50))).max() == 1
+    assert colours(jgt.Graph(50, random_forest(seed, 50)).adjacency).max() == 1
 
 
 @given(graphs() | seeds.map(lambda seed: jgt.Graph(300, hub_edges(seed, 300))), st.booleans())

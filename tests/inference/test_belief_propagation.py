@@ -63,6 +63,19 @@ def test_odds_hold_up_to_the_edge_of_their_range():
         assert_allclose(solution.log_z, 32 * weight + 16, rtol=1e-6)
 
 
+@pytest.mark.parametrize("k", [2, 3])
+def test_a_hub_is_exact_however_sure_it_is(k):
+    """The hub's belief leaves the range of floats long before its messages do."""
+    star, random = [(0, leaf) for leaf in range(1, 201)], np.random.default_rng(0)
+    for weight in (0.1, 3, 9, 20, 20.7, 23, 40):
+        for lean in (0, 5):
+            unaries = random.normal(size=(201, k)) + lean * np.eye(k)[0]
+            model = jgt.potts(star, weight * random.choice([1, 1, -1], 200), unaries)
+            found, truth = (jgt.solve(model, name) for name in ("bp", "exact"))
+            assert found.converged
+            assert_allclose(found.edge_marginals, truth.edge_marginals, atol=3e-4)
+
+
 def test_a_state_from_a_stronger_model_is_safe():
     strong = jgt.ising_grid(4, 60.0, 1.0)
     weak = strong.replace(weights=0.1)

@@ -12,10 +12,11 @@ from jgt.frozen import pytree
 from jgt.games.arithmetic import Arithmetic, Logs, Maxima, Sums, finite, shift
 from jgt.games.factors import Factors
 from jgt.graph.cliques import Cliques
-from jgt.graph.layout import Pools, look_up, over_slots, pools
+from jgt.graph.layout import NARROW, Pools, Slot, look_up, over_slots, pools
 from jgt.graph.structure import per_graph
 from jgt.inference.messages.network import Beliefs, Network
 from jgt.models.field import Field
+from jgt.reductions import largest
 
 Array = jax.Array
 Places = list[list[Array]]
@@ -49,6 +50,10 @@ class FactorNetwork(Network):
     def field(self) -> Field:
         return self.source
 
+    @property
+    def has_hubs(self) -> bool:
+        return any(len(slots) > NARROW for slots in self.pools.slots)
+
     def start(self, cavities: Array | None) -> Places:
         uniform = [group.columns(jnp.zeros_like(self.unaries)) for group in self.groups]
         if cavities is None:
@@ -76,11 +81,11 @@ class FactorNetwork(Network):
         noise = 1 + jnp.abs(finite(self.unaries)) + form.pool(sizes)
         excess = []
         for group, received in zip(self.groups, messages, strict=True):
-            nodes = group.columns(beliefs - shift(beliefs.max(axis=0)))
+            nodes = group.columns(beliefs - shift(largest(beliefs, 0)))
             sent = form.send(group, form.cavities(group, beliefs, received))
             # What rounding does to the cavities of likely states, it does to all that is sent.
             likely = zip(group.columns(noise), nodes, strict=True)
-            common = sum(jnp.where(node > -_NEGLIGIBLE, x, 0).max(axis=0) for x, node in likely)
+            common = sum(largest(jnp.where(node > -_NEGLIGIBLE, x, 0), 0) for x, node in likely)
             for old, new, node in zip(received, sent, nodes, strict=True):
                 old = _relative(old, node > -jnp.inf)
                 change = jnp.where(new == -jnp.inf, jnp.inf, jnp.abs(new - old))
@@ -105,7 +110,8 @@ class FactorNetwork(Network):
         now = jnp.concatenate([*ranges, jnp.zeros_like(ranges[0], shape=(1, *ranges[0].shape[1:]))])
         limits, most = jnp.finfo(now.dtype), jnp.maximum(now, self.spans)
         slots = [look_up(most, table) for table in self.pools.slots]
-        reach = jnp.concatenate([x.sum(axis=0) + 2 * x.max(axis=0) for x in slots])
+        pooled = [x.max(axis=0) if self.has_hubs else x.sum(axis=0) for x in slots]
+        reach = jnp.concatenate(pooled) + 2 * jnp.concatenate([x.max(axis=0) for x in slots])
         return jnp.all(reach < np.log(limits.eps) - np.log(limits.tiny))
 
 
@@ -154,7 +160,7 @@ class _Form(abc.ABC):
         flat = self.power(flat, powers) if powers is not None and each else flat
 
         def product(slots: Any) -> Array:
-            def term(slot: int | slice) -> Array:
+            def term(slot: Slot) -> Array:
                 values = look_up(flat, (slice(None), slots[slot]))
                 return values.swapaxes(0, 1) if isinstance(slot, slice) else values
 
@@ -208,7 +214,7 @@ class _LogForm(_Form):
 
     def over(self, belief: Array, message: Array) -> Array:
         cavity = belief - finite(message)
-        return cavity - shift(cavity.max(axis=0))
+        return cavity - shift(largest(cavity, 0))
 
     def send(self, group: Factors, cavities: list[Array]) -> list[Array]:
         sent = zip(group.send(self.arithmetic, cavities), cavities, strict=True)
@@ -237,6 +243,13 @@ class _PlainForm(_Form):
     def over(self, belief: Array, message: Array) -> Array:
         return belief / message
 
+    def beliefs(self, messages: Places) -> Array:
+        if not self.network.has_hubs:
+            return super().beliefs(messages)
+        # A product of so many messages could leave the range of floats.
+        logs = _LogForm(self.network).beliefs(jax.tree.map(self.decode, messages))
+        return self.encode(logs - shift(largest(logs, 0)))
+
     def send(self, group: Factors, cavities: list[Array]) -> list[Array]:
         def scaled(x: Array) -> Array:
             return x * (len(x) / self.arithmetic.total(x, (0,)))
@@ -251,7 +264,7 @@ class _PlainForm(_Form):
 def _relative(logs: Array, alive: Array) -> Array:
     """A message with 0 for the best of its living states, and for all the dead ones."""
     # This shift has a gradient, or a constant in the derivatives would grow around every loop.
-    return jnp.where(alive, logs - finite(jnp.where(alive, logs, -jnp.inf).max(axis=0)), 0)
+    return jnp.where(alive, logs - finite(largest(jnp.where(alive, logs, -jnp.inf), 0)), 0)
 
 
 def factor_network(

@@ -5,6 +5,7 @@ message that its node sends along its link.
 """
 
 import abc
+import math
 from typing import Any
 
 import jax
@@ -15,11 +16,12 @@ from jgt.frozen import pytree
 from jgt.games.arithmetic import shift
 from jgt.games.simplex import logits_of
 from jgt.graph.graph import Graph
-from jgt.graph.layout import layout, look_up, over_slots
+from jgt.graph.layout import NARROW, SLABS, layout, look_up, over_slots
 from jgt.graph.structure import per_graph
 from jgt.inference.messages.network import Beliefs, Network
 from jgt.models.field import Field
 from jgt.models.spins import SPINS, SpinGame, spin_game
+from jgt.reductions import total
 
 Slots = list[jax.Array]
 """One (width, size) array for each stack of the layout."""
@@ -153,8 +155,8 @@ class _Form(abc.ABC):
         """The product of a node's incoming messages, each to the power rho, in any form."""
 
     @abc.abstractmethod
-    def belief(self, bias: jax.Array, pooled: jax.Array, rho: jax.Array | None) -> jax.Array:
-        """A node's bias times its pooled messages."""
+    def belief(self, bias: jax.Array, pooled: jax.Array, rho: jax.Array | None, width: int) -> Any:
+        """A node's bias times the pool of its `width` messages."""
 
     @abc.abstractmethod
     def send(self, belief: jax.Array, incoming: jax.Array, strength: jax.Array) -> jax.Array:
@@ -174,7 +176,7 @@ class _Form(abc.ABC):
         """Every message at once."""
         held = zip(self.stacks, received, messages, strict=True)
         return [
-            self.damp(old, self.send(self.belief(bias, pooled, rho), incoming, strengths))
+            self.damp(old, self.send(self.belief(bias, pooled, rho, len(old)), incoming, strengths))
             for (bias, strengths, rho), (incoming, pooled), old in held
         ]
 
@@ -209,7 +211,7 @@ class _LogOdds(_Form):
         weighted = incoming if rho is None else rho * incoming
         return over_slots(len(incoming), lambda slot: weighted[slot])
 
-    def belief(self, bias: jax.Array, pooled: jax.Array, rho: jax.Array | None) -> jax.Array:
+    def belief(self, bias: jax.Array, pooled: jax.Array, rho: jax.Array | None, width: int) -> Any:
         return bias + pooled
 
     def send(self, belief: jax.Array, incoming: jax.Array, strength: jax.Array) -> jax.Array:
@@ -238,14 +240,21 @@ class _Odds(_Form):
         return jnp.log(held)
 
     def pool(self, incoming: jax.Array, rho: jax.Array | None) -> jax.Array:
-        """In odds for BP, and as a logarithm where there are powers."""
+        """In odds for BP, and as a logarithm where there are powers or many messages."""
         width = len(incoming)
         if rho is not None and rho.ndim == incoming.ndim:
             return over_slots(width, lambda slot: rho[slot] * jnp.log(incoming[slot]))
+        if width > NARROW:
+            logs = total(jnp.log(math.prod(jnp.split(incoming, SLABS))), 0)
+            return logs if rho is None else rho * logs
         product = over_slots(width, lambda slot: incoming[slot], jnp.multiply)
         return product if rho is None else rho * jnp.log(product)
 
-    def belief(self, bias: jax.Array, pooled: jax.Array, rho: jax.Array | None) -> jax.Array:
+    def belief(self, bias: jax.Array, pooled: jax.Array, rho: jax.Array | None, width: int) -> Any:
+        if width > NARROW:
+            # A belief beyond this sends the same messages, to rounding.
+            far = _limit(bias) * (1 - 1 / SLABS)
+            return jnp.exp(jnp.clip(jnp.log(bias) + pooled, -far, far))
         return bias * (pooled if rho is None else jnp.exp(pooled))
 
     def send(self, belief: jax.Array, incoming: jax.Array, strength: jax.Array) -> jax.Array:
@@ -257,13 +266,20 @@ class _Odds(_Form):
 
 def _odds_are_safe(network: SpinNetwork, messages: Slots) -> jax.Array:
     """Whether no product can leave the range of floats, in any lane, from these messages on."""
-    limit = -0.95 * np.log(jnp.finfo(messages[0].dtype).tiny)
     safe = []
     for (bias, strengths, _), incoming in zip(
         network.stacks(), network.incoming(messages), strict=True
     ):
         # A message never exceeds both its link's strength and its own last value.
         most = jnp.maximum(jnp.abs(strengths), jnp.abs(incoming))
-        reach = jnp.abs(bias) + over_slots(len(most), most.__getitem__) + most
-        safe.append((reach < limit).all())
+        if len(most) > NARROW:
+            reach = jnp.maximum(jnp.abs(bias), SLABS * most)
+        else:
+            reach = jnp.abs(bias) + over_slots(len(most), most.__getitem__) + most
+        safe.append((reach < _limit(bias)).all())
     return jnp.stack(safe).all()
+
+
+def _limit(values: jax.Array) -> float:
+    """The logarithm of the largest odds that are safe in this type."""
+    return float(-0.95 * np.log(jnp.finfo(values.dtype).tiny))
