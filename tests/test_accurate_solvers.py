@@ -202,3 +202,8 @@ def test_boundary_mps_lowers_without_the_host(platform):
         run = jax.jit(lambda w: jgt.solve(grid.replace(weights=w), "boundary_mps").marginals)
         exported = jax.export.export(run, platforms=[platform])(grid.weights)
     assert "callback" not in exported.mlir_module()
+
+
+def test_mini_buckets_past_their_limit_are_refused_before_they_allocate():
+    with pytest.raises(ValueError, match=r"over 2\^28; lower the width"):
+        jgt.solve(jgt.ising_grid((19, 400), 1.0), jgt.MiniBuckets(width=20, particles=0))

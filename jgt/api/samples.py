@@ -19,7 +19,6 @@ from jgt.engine.noise import stream
 from jgt.engine.solution import Status
 from jgt.games.game import Game
 from jgt.inference.elimination.assignments import assignments
-from jgt.inference.elimination.slicing import Job
 from jgt.inference.exact import Exact
 from jgt.models.field import Field
 from jgt.models.model import Model
@@ -78,7 +77,7 @@ def sample(
 
 
 @functools.partial(jax.jit, static_argnames="count")
-def _exact(field: Field, job: Job, key: jax.Array, count: int) -> tuple[jax.Array, jax.Array]:
+def _exact(field: Field, job: Any, key: jax.Array, count: int) -> tuple[jax.Array, jax.Array]:
     job = jax.lax.optimization_barrier(job)
     states, possible = assignments(job, field.flat(), stream(key), max(count, 1))
     return _unless_failed(states[:count], jnp.where(possible, 0, Status.IMPOSSIBLE), field)

@@ -14,7 +14,9 @@ class Clock:
     def __init__(self, seconds: float, inputs: list[Any] | None = None, record: Any = None) -> None:
         batch = getattr(inputs[0], "batch_shape", ()) if inputs else ()
         if batch or is_traced([seconds, inputs]):
-            raise ValueError("seconds needs one model, outside jit and vmap; give steps instead")
+            raise ValueError(
+                "seconds needs one model or game, outside jit and vmap; give steps instead"
+            )
         if record is not None:
             raise ValueError("record needs a known number of steps, so it cannot go with seconds")
         check_interval("seconds", seconds, "[0, inf)")

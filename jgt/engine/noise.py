@@ -1,12 +1,11 @@
 """Random numbers for every player at every step, as a function of the key and the step."""
 
-import functools
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
-from jgt.engine.philox import generator
+from jgt.engine.philox import bits, generator
 
 ROUNDS = 32
 """The steps for which noise is drawn at once."""
@@ -54,21 +53,15 @@ class Noise(NamedTuple):
 
             return jnp.where(self.odd, row((index + 1) >> 1), row(index >> 1)) >> shift
 
-        bits = (half(self.words, start, size) & 0xFFFF) << 7 | half(self.shared, 0, 1) & 0x7F
-        return (bits.astype(jnp.int32).astype(jnp.float32) + 0.5) * 2.0**-23
+        drawn = (half(self.words, start, size) & 0xFFFF) << 7 | half(self.shared, 0, 1) & 0x7F
+        return (drawn.astype(jnp.int32).astype(jnp.float32) + 0.5) * 2.0**-23
 
 
 def draw_noise(seed: jax.Array, step: jax.Array, players: int, rounds: int = ROUNDS) -> Noise:
     """The noise of the `rounds` steps from `step`, in the lanes that `seed` has."""
-    pairs = jnp.arange(rounds // 2 + 1, dtype=jnp.int32).reshape(-1, *[1] * seed.ndim) + step // 2
-
-    def words(counters: jax.Array, count: int) -> jax.Array:
-        key_of: Any = key_at
-        draw: Any = functools.partial(jax.random.bits, shape=(count,), dtype=jnp.uint32)
-        for _ in range(seed.ndim):
-            key_of, draw = jax.vmap(key_of), jax.vmap(draw, out_axes=1)
-        counters = jnp.broadcast_to(counters, (len(pairs), *seed.shape))
-        keys = jax.vmap(key_of, (None, 0))(seed, counters)
-        return jnp.asarray(jax.vmap(draw)(keys))
-
-    return Noise(words(2 * pairs, players), words(2 * pairs + 1, 1), step % 2 == 1)
+    lanes = (1,) * seed.ndim
+    pairs = jnp.arange(rounds // 2 + 1, dtype=jnp.int32).reshape(-1, 1, *lanes) + step // 2
+    # Out of a loop, XLA would derive a key again for every word that it gives.
+    own, shared = jax.lax.map(lambda i: jnp.vectorize(key_at)(seed, 2 * pairs + i), jnp.arange(2))
+    seats = jnp.arange(players, dtype=jnp.uint32).reshape(-1, *lanes)
+    return Noise(bits(own, seats), bits(shared, seats[:1]), step % 2 == 1)

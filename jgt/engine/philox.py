@@ -1,7 +1,7 @@
-"""JAX's Philox generator, in a form that compiles for several devices.
+"""JAX's Philox generator, bit for bit, in two forms that JAX lacks.
 
-jaxlib 0.10 cannot partition a program that holds `lax.mulhi`, as its Philox does. This one
-multiplies in halves. Its numbers are the same, bit for bit, so no result depends on the devices.
+One compiles for several devices: jaxlib 0.10 cannot partition a program that holds `lax.mulhi`, so
+it multiplies in halves. The other draws for many keys with their axes last.
 """
 
 import math
@@ -21,8 +21,19 @@ def generator() -> Any:
     return "philox2x32" if jax.device_count() == 1 else IN_HALVES
 
 
+def bits(keys: jax.Array, counters: Any) -> jax.Array:
+    """`jax.random.bits(key, ...)[counter]`, broadcast over both. A vmap would transpose them."""
+    return jnp.bitwise_xor(*_words(jax.random.key_data(keys), counters))
+
+
 def _upper_word(x: jax.Array) -> jax.Array:
     """That of x times the multiplier."""
+    if jax.device_count() == 1:
+        return jax.lax.mulhi(x, np.uint32(_MULTIPLIER))
+    return _in_halves(x)
+
+
+def _in_halves(x: jax.Array) -> jax.Array:
     (a, b), (c, d) = (x >> 16, x & 0xFFFF), divmod(_MULTIPLIER, 2**16)
     middle = a * d + (b * d >> 16)
     return a * c + (middle >> 16) + (b * c + (middle & 0xFFFF) >> 16)
@@ -31,7 +42,7 @@ def _upper_word(x: jax.Array) -> jax.Array:
 def _words(key: jax.Array, counters: jax.Array) -> tuple[jax.Array, jax.Array]:
     first, second = jnp.zeros_like(counters), counters
     for number in range(_ROUNDS):
-        bumped = key[0] + np.uint32(number * _WEYL % 2**32)
+        bumped = key[..., 0] + np.uint32(number * _WEYL % 2**32)
         first, second = _upper_word(first) ^ second ^ bumped, first * np.uint32(_MULTIPLIER)
     return first, second
 

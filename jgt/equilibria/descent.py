@@ -5,20 +5,30 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from jgt.engine.clock import Clock
 from jgt.succinct.forms import Form
 
-# The steps are as many as this many passes over a number allow.
-_WORK, _FEWEST, _MOST = 2e9, 200, 50_000
+# On a CPU, the seconds of a step for each number of the game, and those that descent may take.
+_PACE, _SECONDS = 7e-9, 14.0
+_FEWEST, _MOST = 200, 50_000
+
+
+def descend(form: Form, strategies: jax.Array, steps: int | None, clock: Clock | None) -> Any:
+    """(n, k) strategies near a local minimum."""
+    seconds = min(clock.left(), _SECONDS) if clock else _SECONDS
+    affordable = seconds / _PACE / sum(leaf.size for leaf in jax.tree.leaves(form))
+    return _descended(form, strategies, int(min(max(affordable, _FEWEST), steps or _MOST, _MOST)))
 
 
 @jax.jit
-def descend(form: Form, strategies: jax.Array) -> jax.Array:
-    """(n, k) strategies near a local minimum. They are squares, so that they can reach zero."""
+def _descended(form: Form, strategies: jax.Array, steps: jax.Array) -> jax.Array:
+    """The strategies are squares, so that they can reach zero."""
     import optax
 
-    numbers = sum(leaf.size for leaf in jax.tree.leaves(form))
-    steps = int(min(max(_WORK / numbers, _FEWEST), _MOST))
-    optimiser, span = optax.adam(optax.cosine_decay_schedule(0.3, steps), eps=1e-20), form.span()
+    def rate(taken: jax.Array) -> jax.Array:
+        return 0.15 * (1 + jnp.cos(jnp.pi * taken / steps))
+
+    optimiser, span = optax.adam(rate, eps=1e-20), form.span()
 
     def of_roots(roots: jax.Array) -> jax.Array:
         return roots**2 / (roots**2).sum(axis=1, keepdims=True)

@@ -1,16 +1,17 @@
 """`nash`: a Nash equilibrium, with its gap."""
 
 import functools
-import time
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jgt.api.marginals import solve
 from jgt.api.solvers import keys_for
 from jgt.batching import in_float64
 from jgt.checks import check_interval, is_traced, whole_number
+from jgt.engine.clock import Clock
 from jgt.engine.noise import key_at, stream
 from jgt.equilibria.correlated import correlated
 from jgt.equilibria.descent import descend
@@ -28,6 +29,8 @@ from jgt.succinct.symmetric import Counting
 Array = jax.Array
 
 _TOLERANCE = 1e-6
+# The share of the time that is kept for descent.
+_LAST_SHARE = 0.2
 # For each method: the most actions of all players together, and the default number of steps.
 _LARGEST = {"pivoting": 1500, "logit path": 400}
 _STEPS = {"pivoting": 2**19, "logit path": 2**13}
@@ -81,7 +84,7 @@ def nash(
     Args:
         key: chooses among the equilibria. None is a fixed one.
         tol: the gap that counts as converged. None is 1e-6 of the range of a player's payoff.
-        steps: the most pivots, steps along paths, or rounds of play.
+        steps: the most pivots, steps along paths or rounds of play, and then steps of descent.
         seconds: outside jit, go on pivoting or following paths for about this long instead.
 
     >>> import jgt
@@ -90,10 +93,8 @@ def nash(
     ([0.25, 0.75], True)
     """
     key = jax.random.key(0) if key is None else key
-    for name, value in (("tol", tol), ("seconds", seconds)):
-        check_interval(name, 0 if value is None else value, "[0, inf)")
-    if seconds is not None and (is_game(game).batch_shape or is_traced([game, key])):
-        raise ValueError("seconds needs one game, outside jit and vmap; give steps instead")
+    check_interval("tol", 0 if tol is None else tol, "[0, inf)")
+    clock = None if seconds is None else Clock(seconds, [game, key])
     if is_game(game).batch_shape:
         one = functools.partial(nash, tol=tol, steps=steps)
         return jax.vmap(lambda game, key: one(game, key=key))(game, keys_for(game, key))
@@ -109,25 +110,24 @@ def nash(
         limit = _TOLERANCE * form.span() if tol is None else tol
         play = correlated(game, "cce", key=key, steps=steps, tol=limit / n)
         both = jnp.stack([play.marginals, play.last])
-        return _finished(form, both, tol, "regret matching")
-    began, search = time.monotonic(), (form.allowed / form.allowed.sum(1, keepdims=True), 0)
+        return _finished(form, _certified(form, both, tol, "regret matching"), tol, steps, clock)
+    search = np.zeros((n, k), jnp.result_type(float)), np.int32(0)
     budget = (steps or _STEPS[method]) if seconds is None else _FIRST[method] * n * k
     while True:
-        search = _search(form, stream(key), search, jnp.int32(budget), tol, method)
+        search = _search(form, key, search, budget, tol, method)
         found = _certified(form, search[0], tol, method)
-        if seconds is None or found.converged or time.monotonic() - began > seconds:
-            return _finished(form, search[0], tol, method, found)
+        if not clock or found.converged or clock.left() < _LAST_SHARE * clock.seconds:
+            return _finished(form, found, tol, steps, clock)
 
 
 def _finished(
-    form: Form, candidates: Array, tol: Any, method: str, given: Any = None
+    form: Form, found: Equilibrium, tol: Any, steps: int | None, clock: Clock | None
 ) -> Equilibrium:
     """If no equilibrium was found, come as near to one as descent can."""
-    found: Equilibrium = given or _certified(form, candidates, tol, method)
     if is_traced([found]) or found.converged or isinstance(form, Counting):
         return found
-    both = jnp.stack([found.strategies, descend(form, found.strategies)])
-    return _certified(form, both, tol, f"{method} and descent")  # type: ignore[no-any-return]
+    both = jnp.stack([found.strategies, descend(form, found.strategies, steps, clock)])
+    return _certified(form, both, tol, f"{found.method} and descent")  # type: ignore[no-any-return]
 
 
 def _has_potential(game: AnyGame) -> bool:
@@ -156,7 +156,7 @@ def _certified(form: Form, candidates: Array, tol: Any, method: str) -> Equilibr
 
 
 @functools.partial(jax.jit, static_argnums=5)
-def _search(form: Form, seed: Array, search: Any, budget: Array, tol: Any, method: str) -> Any:
+def _search(form: Form, key: Array, search: Any, budget: Array, tol: Any, method: str) -> Any:
     """The best strategies and the attempts made, after as many more as the budget pays for."""
 
     @in_float64
@@ -182,7 +182,8 @@ def _search(form: Form, seed: Array, search: Any, budget: Array, tol: Any, metho
         return best, made
 
     tol = None if tol is None else jnp.asarray(tol, float)
-    return attempts(form, seed, jnp.asarray(search[0], float), jnp.int32(search[1]), budget, tol)
+    best = jnp.where(search[1], search[0], form.allowed / form.allowed.sum(1, keepdims=True))
+    return attempts(form, stream(key), best, search[1], jnp.int32(budget), tol)
 
 
 def _units(form: Form) -> Array:

@@ -1,5 +1,6 @@
 """Spanning forests, in pure JAX: finding the heaviest, and rooting one."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -111,9 +112,40 @@ class Rooted(NamedTuple):
         arcs: (n,); 2e if the node is the first end of edge e, 2e + 1 if the second; 2E for a root.
     """
 
-    nodes: jax.Array
-    parents: jax.Array
-    arcs: jax.Array
+    nodes: Any
+    parents: Any
+    arcs: Any
+
+    # Each reads its array only after writing it. Otherwise XLA may copy all of it in every step.
+    def ascend(self, values: jax.Array, inputs: Any, send: Callable[..., jax.Array]) -> jax.Array:
+        """Add `send(a node's value, its input)` to its parent's value, from the leaves up.
+
+        `values` are by node. The inputs and the result are in the order of `nodes`.
+        """
+
+        def step(carry: tuple[jax.Array, jax.Array], turn: Any) -> Any:
+            values = add_at(carry[0], turn[0], send(carry[1], turn[2]))
+            return (values, look_up(values, turn[1])), None
+
+        start = (
+            jnp.concatenate([values, jnp.zeros_like(values[:1])]),
+            look_up(values, self.nodes[0]),
+        )
+        turns = self.parents, jnp.roll(self.nodes, -1), inputs
+        return look_up(jax.lax.scan(step, start, turns)[0][0], self.nodes)
+
+    def descend(self, sky: jax.Array, inputs: Any, receive: Callable[..., jax.Array]) -> jax.Array:
+        """By node, `receive(its parent's result, its input)`; and last `sky`, a root's parent's."""
+
+        def step(carry: tuple[jax.Array, jax.Array], turn: Any) -> Any:
+            results = add_at(carry[0], turn[0], receive(carry[1], turn[2]))
+            return (results, look_up(results, turn[1])), None
+
+        blank = jnp.zeros_like(sky, shape=(len(self.nodes), *sky.shape))
+        turns = self.nodes, jnp.roll(self.parents, 1), inputs
+        return jax.lax.scan(step, (jnp.concatenate([blank, sky[None]]), sky), turns, reverse=True)[
+            0
+        ][0]
 
 
 def root_forest(edges: Any, chosen: jax.Array, size: int) -> Rooted:

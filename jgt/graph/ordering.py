@@ -45,7 +45,8 @@ def elimination_order(graph: Graph, widest: float, bits: np.ndarray | None = Non
     """
     bits = np.ones(graph.size) if bits is None else bits
     best = min(_sweeps(graph.adjacency, bits))
-    if best.width <= min(3, widest):
+    cheap = graph.size > _PIECE and best.entries < _TRIAL_COST * graph.size / 4
+    if best.width <= widest and (best.width <= 3 or cheap):
         return best
     piece = _PIECE
     while best.width > widest and piece < graph.size:

@@ -19,6 +19,7 @@ from jgt.inference.messages.network import Beliefs, Network
 from jgt.inference.messages.spins import spin_network
 from jgt.models.field import Field
 from jgt.models.model import Model
+from jgt.reductions import total
 
 
 class Messages(NamedTuple):
@@ -98,14 +99,15 @@ class BeliefPropagation(Solver[Network, Messages]):
         field, beliefs = model.field, model.beliefs(state.messages)
         nodes, joints = normalised(beliefs.nodes, (1,)), []
         own = entropy(nodes).sum(axis=1)
-        large, small = field.constant + expectation(nodes, field.unaries).sum(1).sum(), own.sum()
+        large = field.constant + total(expectation(nodes, field.unaries).sum(axis=1), 0)
+        small = total(own, 0)
         groups = zip(field.groups, beliefs.cavities, field.per_group(model.rho), strict=True)
         for group, cavities, rho in groups:
             # Shifted before the small terms join it, so that a strong coupling does not drown them.
             group, top = group.shifted()
             group = group.scaled(1 / rho)
             shared = _energy_and_entropy(group, cavities) - own[group.scopes].sum(axis=0)
-            large, small = large + top.sum(), small + (rho * shared).sum()
+            large, small = large + total(top, 0), small + total(rho * shared, 0)
             joint = normalised(group.flat + flat_outer(cavities, jnp.add), (0,))
             joints.append(joint.reshape(*group.shape, group.count))
         marginals = field.report(nodes, joints)._replace(possible=is_possible(field, beliefs))

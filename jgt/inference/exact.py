@@ -12,7 +12,8 @@ from jgt.engine.solver import DirectSolver, NoState
 from jgt.frozen import pytree, static
 from jgt.graph.structure import Vector
 from jgt.inference.elimination.assignments import assignments
-from jgt.inference.elimination.slicing import Job, Strategy, is_cheap, strategy
+from jgt.inference.elimination.forest import Forest, as_forest
+from jgt.inference.elimination.slicing import ENTRY_BYTES, Job, Strategy, is_cheap, strategy
 from jgt.inference.elimination.sum_product import sum_product
 from jgt.models.field import Field
 from jgt.models.model import Model
@@ -23,7 +24,7 @@ class TooWideError(ValueError):
 
 
 @pytree
-class Exact(DirectSolver[tuple[Field, Job]]):
+class Exact(DirectSolver[tuple[Field, Job | Forest]]):
     """`exact`: marginals and log Z by variable elimination, in time exponential in the width.
 
     It computes in float64 whatever JAX's default, and falls back on logarithms for a model whose
@@ -58,30 +59,38 @@ class Exact(DirectSolver[tuple[Field, Job]]):
 
     def fits(self, model: Model) -> bool:
         """Whether elimination can solve this model within `memory` and `work`."""
-        return self._strategy(model).refusal is None
+        return self._forest(model) is not None or self._strategy(model).refusal is None
 
     def cost(self, model: Model) -> tuple[float, bool]:
         """The entries of all its tables before slicing, and whether it is sliced."""
+        if forest := self._forest(model):
+            return forest.arena, False
         return self._strategy(model).entries, bool(self._strategy(model).sliced)
 
-    def prepare(self, model: Model) -> tuple[Field, Job]:
+    def prepare(self, model: Model) -> tuple[Field, Job | Forest]:
         return model.field(), self.job(model, traced=False)
 
-    def job(self, model: Model, traced: bool) -> Job:
+    def job(self, model: Model, traced: bool) -> Job | Forest:
         """The plan for marginals, or with `traced` for assignments."""
+        if forest := self._forest(model):
+            return forest
         chosen = self._strategy(model)
         if chosen.refusal:
             others = "max_product or anneal" if traced else "bp or gs"
             raise TooWideError(f"{chosen.refusal}; use an approximate solver, such as {others}")
         return chosen.job(traced)
 
-    def read(self, model: tuple[Field, Job], state: NoState) -> Estimate:
+    def read(self, model: tuple[Field, Job | Forest], state: NoState) -> Estimate:
         field, job = model
         # Under a caller's jit the plan is a constant, which XLA would fold at great length.
         log_z, flat = sum_product(jax.lax.optimization_barrier(job), field.flat())
         nodes, joints = field.unflat(flat)
         marginals = field.report(nodes, joints)._replace(possible=log_z != -jnp.inf)
         return Estimate(*marginals, log_z, jnp.zeros_like(log_z), log_z_kind="exact")
+
+    def _forest(self, model: Model) -> Forest | None:
+        forest = as_forest(model.cliques)
+        return forest if forest and forest.arena * ENTRY_BYTES <= self.memory else None
 
     def _strategy(self, model: Model) -> Strategy:
         """A cheap model is not pruned, so that one program serves all its evidence."""
@@ -100,10 +109,10 @@ class MaxElimination(Exact):
     def proves_optimal(self, model: Model) -> bool:
         return True
 
-    def prepare(self, model: Model) -> tuple[Field, Job]:
+    def prepare(self, model: Model) -> tuple[Field, Job | Forest]:
         return model.field(), self.job(model, traced=True)
 
-    def read(self, model: tuple[Field, Job], state: NoState) -> Estimate:
+    def read(self, model: tuple[Field, Job | Forest], state: NoState) -> Estimate:
         field, job = model
         states, possible = assignments(jax.lax.optimization_barrier(job), field.flat(), None, 1)
         nodes = jax.nn.one_hot(states[0], field.unaries.shape[1])

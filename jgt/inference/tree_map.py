@@ -12,7 +12,7 @@ from jgt.checks import is_traced
 from jgt.games.arithmetic import finite, shift
 from jgt.games.simplex import draw, max_actions, numbered, prepend, sum_actions
 from jgt.graph.forests import root_forest
-from jgt.graph.layout import add_at, look_up
+from jgt.graph.layout import look_up
 from jgt.models.field import Field
 from jgt.models.model import Model
 
@@ -65,29 +65,19 @@ def best_on_forest(field: Field, chosen: jax.Array, key: jax.Array | None) -> ja
     tables = look_up(jnp.pad(tables, ((0, 1), (0, 0), (0, 0))), forest.arcs)
     uniforms = jnp.full(size, 0.5) if key is None else jax.random.uniform(key, (size,))
 
-    def ascend(subtrees: jax.Array, hanging: Any) -> tuple[jax.Array, None]:
-        node, parent, table = hanging
-        best, ways = _best_states(look_up(subtrees, node), table)
+    def send(subtree: jax.Array, table: jax.Array) -> jax.Array:
+        best, ways = _best_states(subtree, table)
         counts = jnp.log(sum_actions(ways))
-        message = prepend(best - shift(max_actions(best)), (counts - max_actions(counts))[None])
-        return add_at(subtrees, parent, message), None
-
-    def descend(states: jax.Array, hanging: Any) -> tuple[jax.Array, None]:
-        node, parent, choice = hanging
-        return add_at(states, node, look_up(choice, look_up(states, parent))), None
+        return prepend(best - shift(max_actions(best)), (counts - max_actions(counts))[None])
 
     # For each state of its top node, a subtree has a best score and the log of the number of
     # assignments that reach it. Choosing in proportion to those numbers makes ties uniform.
-    subtrees = jnp.pad(field.unaries[:, None], ((0, 1), (0, 1), (0, 0)))
-    subtrees, _ = jax.lax.scan(ascend, subtrees, (forest.nodes, forest.parents, tables))
-    _, ways = _best_states(
-        look_up(subtrees, forest.nodes).transpose(1, 2, 0), tables.transpose(1, 2, 0)
+    subtrees = forest.ascend(
+        jnp.pad(field.unaries[:, None], ((0, 0), (0, 1), (0, 0))), tables, send
     )
-    actions = draw(ways[1:] / sum_actions(ways), uniforms)
-    choices = numbered(actions).T
-    states = jnp.zeros(size + 1, jnp.int32)
-    states, _ = jax.lax.scan(descend, states, (forest.nodes, forest.parents, choices), reverse=True)
-    return states[:size]
+    _, ways = _best_states(subtrees.transpose(1, 2, 0), tables.transpose(1, 2, 0))
+    choices = numbered(draw(ways[1:] / sum_actions(ways), uniforms)).T
+    return forest.descend(jnp.int32(0), choices, lambda above, own: look_up(own, above))[:size]
 
 
 def _best_states(subtree: jax.Array, table: jax.Array) -> tuple[jax.Array, jax.Array]:

@@ -1,6 +1,7 @@
 """`fit`: a model's parameters from samples, with optax."""
 
 import dataclasses
+import functools
 import itertools
 import warnings
 from collections.abc import Iterator, Mapping
@@ -114,7 +115,7 @@ def fit(
 
     iterates = _iterates(objective, optimizer, numbers, _batches(data, size, key), steps, key)
     found, history, status = _followed(iterates, steps, tol if steady else None, method, progress)
-    return Fit(filled(model, found, places), np.array(history), status, method)
+    return Fit(jax.jit(filled)(model, found, places), np.array(history), status, method)
 
 
 @jax.jit
@@ -132,19 +133,26 @@ def _iterates(
     key: jax.Array,
 ) -> Iterator[tuple[Numbers, float, Numbers]]:
     """For each step: the parameters before it, their loss, and the parameters after it."""
-    import optax
-
     if optimiser is None:
-        rates = optax.cosine_decay_schedule(0.05, steps)
-        optimiser = optax.lbfgs(memory_size=30) if objective.smooth else optax.adam(rates)
-    optimiser, solver = optax.with_extra_args_support(optimiser), objective.solver
+        optimiser = _default_optimiser(None if objective.smooth else steps)
+    solver = objective.solver
     warm = None if solver is None else solve(objective.model, solver, key=key, steps=0).state
-    now = Iterate(numbers, optimiser.init(numbers), warm)
-    step = jax.jit(lambda objective, *rest: objective.step(optimiser, *rest))
+    now = Iterate(numbers, optimiser.init(numbers), warm).firm()
+    step = jax.jit(Objective.step, static_argnums=1)
     for number, batch in zip(range(steps), batches, strict=False):
         before = now.numbers
-        now, loss = step(objective, now, batch, jax.random.fold_in(key, number))
+        now, loss = step(objective, optimiser, now, batch, jax.random.fold_in(key, number))
         yield before, float(loss), now.numbers
+
+
+# A program is compiled for each optimiser, so the same one must come back.
+@functools.lru_cache(maxsize=8)
+def _default_optimiser(noisy_steps: int | None) -> Any:
+    import optax
+
+    if noisy_steps is None:
+        return optax.lbfgs(memory_size=30)
+    return optax.adam(optax.cosine_decay_schedule(0.05, noisy_steps))
 
 
 def _followed(

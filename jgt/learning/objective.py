@@ -21,6 +21,11 @@ class Iterate(NamedTuple):
     optimiser: Any
     solver: Any
 
+    def firm(self) -> "Iterate":
+        """Without weak types, which differ after a first step and would compile a second."""
+        firm: Iterate = jax.tree.map(lambda x: jnp.asarray(x, jax.typeof(x).dtype), self)
+        return firm
+
 
 @pytree
 class Objective:
@@ -67,9 +72,10 @@ class Objective:
             value += lasso(now.numbers)
             slope = jax.tree.map(_with_lasso, slope, now.numbers, self.l1)
         extras = {"value": value, "grad": slope, "value_fn": whole}
-        moves, memory = optimiser.update(slope, now.optimiser, now.numbers, **extras)
+        update = optax.with_extra_args_support(optimiser).update
+        moves, memory = update(slope, now.optimiser, now.numbers, **extras)
         numbers = jax.tree.map(_moved, now.numbers, moves, slope, self.l1)
-        return Iterate(numbers, memory, state), value
+        return Iterate(numbers, memory, state).firm(), value
 
     def _loss(self, model: Model, state: Any, batch: Samples, key: jax.Array) -> Any:
         if self.solver is None:

@@ -6,7 +6,7 @@ import scipy.stats
 from numpy.testing import assert_array_equal
 
 from jgt.engine.noise import ROUNDS, draw_noise, stream
-from jgt.engine.philox import IN_HALVES
+from jgt.engine.philox import IN_HALVES, _in_halves, bits
 from tests.oracles import KEY
 
 
@@ -27,6 +27,13 @@ def test_noise_is_uniform_and_independent():
     for first, second in (numbers[::2], numbers[1::2]), (numbers[:, ::2], numbers[:, 1::2]):
         cells = np.histogram2d(first.ravel(), second.ravel(), bins=16)[0]
         assert scipy.stats.chisquare(cells.ravel()).pvalue > 0.01
+
+
+def test_bits_with_the_keys_last_are_jaxs_own():
+    keys = jax.random.split(jax.random.key(0, impl="philox2x32"), 3)
+    expected = jax.vmap(lambda key: jax.random.bits(key, (50,)), out_axes=1)(keys)
+    assert_array_equal(bits(keys, jnp.arange(50, dtype=jnp.uint32)[:, None]), expected)
+    assert_array_equal(_in_halves(expected), np.array(expected, np.uint64) * 0xD256D193 >> 32)
 
 
 @pytest.mark.parametrize("wide", [False, True])

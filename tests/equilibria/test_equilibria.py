@@ -121,6 +121,14 @@ def test_rules_solve_a_zero_sum_game(solver, limit):
     assert jgt.gap(game, jgt.solve(game, solver)) < limit
 
 
+def test_descent_narrows_the_gap_of_a_failed_search_within_its_steps():
+    game = jgt.polymatrix(None, np.random.default_rng(0).normal(size=(40, 40, 3, 3)))
+    search = jax.jit(jgt.nash, static_argnames="steps")(game, steps=60)
+    brief, longer = (jgt.nash(game, steps=steps) for steps in (1, 60))
+    assert longer.method == "pivoting and descent"
+    assert longer.gap < min(search.gap, brief.gap) / 2
+
+
 def test_gambits_games(data):
     known = json.loads((data / "games" / "known_equilibria.json").read_text())
     for path in sorted(data.glob("games/*.nfg")):

@@ -121,7 +121,7 @@ def test_checkpoints_keep_a_wide_grid_within_the_limit():
 )
 def test_an_instruction_does_not_copy_the_arena(edges, batch):
     model = random_model(0, edges, edges.max() + 1)
-    arena = jgt.Exact().prepare(model)[1].plan.arena
+    arena = jgt.Exact().prepare(model)[1].arena
     copies = copies_in_loops(lambda models: jgt.solve(models).marginals, jgt.stack([model] * batch))
     assert max(copies, default=0) < min(arena, 3000)
 

@@ -105,3 +105,11 @@ def test_a_diverging_fit_stops_and_says_so():
 def test_bad_input(model, states, options, message):
     with pytest.raises(ValueError, match=message):
         jgt.fit(model, states, **options)
+
+
+@pytest.mark.parametrize("batch_size", [None, 5])
+def test_a_second_fit_does_not_compile(batch_size, compilations):
+    jgt.fit(PAIR, COUNTS, steps=3, batch_size=batch_size)
+    compilations.clear()
+    jgt.fit(PAIR.replace(weights=0.5), COUNTS[::-1], steps=3, batch_size=batch_size, l2=0.1)
+    assert not compilations

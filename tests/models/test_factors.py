@@ -106,6 +106,12 @@ PAIR = jgt.factor_graph([2, 3], [((0, 1), np.zeros((2, 3)))])
     [
         (lambda: jgt.factor_graph([2, 0], []), r"sizes\[1\] is 0"),
         (lambda: jgt.factor_graph([2], [((1,), [0, 0])]), r"scope of factors\[0\]\[0\] is 1"),
+        (
+            lambda: jgt.factor_graph([2], [((), 0), ((0,), [0, np.nan])]),
+            r"factors\[1\]\[1\] is nan",
+        ),
+        (lambda: jgt.factor_graph([2], [((), 0), (("a",), [0, 0])]), r"factors\[1\] must be whole"),
+        (lambda: jgt.factor_graph([2] * 31, [((), 0), (range(31), 0)]), r"factors\[1\] would have"),
         (lambda: jgt.factor_graph([2], [((0, 0), np.eye(2))]), "names variable 0 twice"),
         (lambda: jgt.factor_graph([2, 3], [((0, 1), np.eye(2))]), r"needs \(2, 3\)"),
         (lambda: jgt.factor_graph([2], [((0,), [0, np.inf])]), r"\[1\] is inf"),

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jgt.batching import batched_first
 from jgt.engine.noise import key_at
 from jgt.games.arithmetic import Logs, Maxima
+from jgt.inference.elimination.forest import Forest
 from jgt.inference.elimination.program import trace_back
 from jgt.inference.elimination.semirings import Logarithmic
 from jgt.inference.elimination.slicing import Job
@@ -16,11 +17,13 @@ from jgt.inference.elimination.slicing import Job
 Array = jax.Array
 
 
-def assignments(job: Job, flat: Array, seed: Array | None, count: int) -> tuple[Array, Array]:
+def assignments(
+    job: Job | Forest, flat: Array, seed: Array | None, count: int
+) -> tuple[Array, Array]:
     """(count, n) samples from a seed, or without one the best states; and whether any exist."""
 
-    def batch(job: Job, arrays: Any) -> Any:
-        solve: Any = functools.partial(_over_slices, job, count)
+    def batch(job: Job | Forest, arrays: Any) -> Any:
+        solve: Any = functools.partial(_one, job, count)
         for _ in range(arrays[0].ndim - 1):
             solve = functools.partial(jax.lax.map, solve)
         with jax.enable_x64(True):
@@ -29,9 +32,15 @@ def assignments(job: Job, flat: Array, seed: Array | None, count: int) -> tuple[
     return batched_first(batch)(job, (jax.lax.stop_gradient(flat), seed))  # type: ignore[no-any-return]
 
 
-def _over_slices(job: Job, count: int, arrays: tuple[Array, Array | None]) -> tuple[Array, Array]:
-    """Each assignment keeps the slice of highest value; with Gumbel noise, that is a sample."""
+def _one(job: Job | Forest, count: int, arrays: tuple[Array, Array | None]) -> tuple[Array, Array]:
     flat, seed = arrays[0].astype(float), arrays[1]
+    if isinstance(job, Forest):
+        return job.assignments(flat, None if seed is None else key_at(seed, 0), count)
+    return _over_slices(job, flat, seed, count)
+
+
+def _over_slices(job: Job, flat: Array, seed: Array | None, count: int) -> tuple[Array, Array]:
+    """Each assignment keeps the slice of highest value; with Gumbel noise, that is a sample."""
     restriction, n = job.restriction, len(job.restriction.summed)
     semiring = Logarithmic(Maxima() if seed is None else Logs())
 

@@ -18,7 +18,7 @@ from jgt.inference.elimination.plan import LARGEST_ARENA, Plan, Planner
 from jgt.inference.elimination.restriction import Restriction, restrict
 
 # An entry has a value and a weight, both in float64.
-_ENTRY_BYTES = 16
+ENTRY_BYTES = 16
 # At least this many tables of the largest size are alive at once.
 _LIVE_TABLES = 2
 _MOST_SLICES = 2**12
@@ -38,6 +38,10 @@ class Job(NamedTuple):
     restriction: Restriction
     sliced: Any
     slices: Any
+
+    @property
+    def arena(self) -> int:
+        return self.plan.arena
 
     def held(self, flat: jax.Array, states: jax.Array) -> jax.Array:
         """(n,) states for the variables that are not summed: a slice's, or their only ones."""
@@ -61,7 +65,7 @@ class Strategy:
         self.sliced: list[int] = []
         self.refusal: str | None = None
         self._jobs: dict[bool, Job] = {}
-        room = min(memory / _ENTRY_BYTES, LARGEST_ARENA)
+        room = min(memory / ENTRY_BYTES, LARGEST_ARENA)
         widest = math.log2(room / _LIVE_TABLES)
         order = _order(
             cliques, live, max(widest, min(widest + math.log2(_MOST_SLICES), math.log2(work) - 1))
@@ -75,11 +79,11 @@ class Strategy:
                 self._lay_out(order)
             if self.planner.arena <= room:
                 return
-        needed = _scientific((log_entries + math.log2(_ENTRY_BYTES)) * math.log10(2))
+        needed = _scientific((log_entries + math.log2(ENTRY_BYTES)) * math.log10(2))
         self.refusal = (
             f"this model is too wide for exact inference: the best order found has width "
             f"{order.width:.0f} and needs about {needed} bytes, over the limit of "
-            f"{room * _ENTRY_BYTES:.1e}, and slicing it would take too long"
+            f"{room * ENTRY_BYTES:.1e}, and slicing it would take too long"
         )
 
     def job(self, traced: bool) -> Job:

@@ -1,5 +1,7 @@
 """Log Z and marginals as a function of the potentials: in float64, batched, and differentiable."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -8,6 +10,7 @@ import jax.numpy as jnp
 from jgt.batching import batched_first
 from jgt.games.arithmetic import Logs, finite
 from jgt.graph.layout import add_at
+from jgt.inference.elimination.forest import Forest
 from jgt.inference.elimination.program import eliminate
 from jgt.inference.elimination.semirings import Linear, Logarithmic, Semiring
 from jgt.inference.elimination.slicing import Job
@@ -20,23 +23,34 @@ _ENTRIES_AT_ONCE = 2**20
 
 
 @jax.custom_vjp
-def sum_product(job: Job, flat: Array) -> tuple[Array, Array]:
+def sum_product(job: Job | Forest, flat: Array) -> tuple[Array, Array]:
     """Log Z, and the marginal of each log potential in the flat order of the cliques."""
     return batched_first(_solve)(job, flat)  # type: ignore[no-any-return]
 
 
-def _solve(job: Job, flat: Array) -> tuple[Array, Array]:
+def _solve(job: Job | Forest, flat: Array) -> tuple[Array, Array]:
     """`sum_product` with any leading axes, a few models at a time."""
     models, entries = flat[..., 0].size, flat.shape[-1]
-    pieces = -(-models // max(1, _ENTRIES_AT_ONCE // job.plan.arena))
+    pieces = -(-models // max(1, _ENTRIES_AT_ONCE // job.arena))
     size = -(-models // pieces)
     with jax.enable_x64(True):
         rows = jnp.pad(flat.reshape(models, entries), ((0, pieces * size - models), (0, 0)))
         rows = rows.astype(float).reshape(pieces, size, entries)
-        log_z, marginals = jax.lax.map(lambda piece: _over_slices(job, piece), rows)
+        log_z, marginals = jax.lax.map(functools.partial(_piece, job), rows)
         log_z, marginals = log_z.astype(flat.dtype), marginals.astype(flat.dtype)
     marginals = marginals.reshape(-1, entries)[:models]
     return log_z.ravel()[:models].reshape(flat.shape[:-1]), marginals.reshape(flat.shape)
+
+
+def _piece(job: Job | Forest, piece: Array) -> tuple[Array, Array]:
+    return _each(job.marginals, piece) if isinstance(job, Forest) else _over_slices(job, piece)  # type: ignore[no-any-return]
+
+
+def _each(function: Callable[[Array], Any], piece: Array) -> Any:
+    """vmap, which a lone model is spared."""
+    if len(piece) == 1:
+        return tuple(x[None] for x in function(piece[0]))
+    return jax.vmap(function)(piece)
 
 
 def _over_slices(job: Job, piece: Array) -> tuple[Array, Array]:
@@ -58,9 +72,7 @@ def _one_slice(job: Job, piece: Array, states: Array) -> tuple[Array, Array]:
     potentials, shifts = jax.vmap(job.restriction.potentials)(piece, index)
 
     def run(semiring: Semiring) -> Any:
-        if len(piece) == 1:
-            return tuple(x[None] for x in eliminate(semiring, job.plan, potentials[0])[:2])
-        return jax.vmap(lambda model: eliminate(semiring, job.plan, model)[:2])(potentials)
+        return _each(lambda model: eliminate(semiring, job.plan, model)[:2], potentials)
 
     fast = run(Linear())
     sound = jnp.isfinite(fast[0]).all() & jnp.isfinite(fast[1]).all()
@@ -80,7 +92,7 @@ def _backward(saved: Any, cotangents: Any) -> tuple[None, Array]:
     job, flat, marginals = saved
     of_log_z, direction = cotangents
 
-    def change(job: Job, point: Any) -> Any:
+    def change(job: Job | Forest, point: Any) -> Any:
         with jax.enable_x64(True):
             return jax.jvp(lambda x: _solve(job, x)[1], point[:1], point[1:])[1]
 
