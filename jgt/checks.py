@@ -71,6 +71,23 @@ def index_array(name: str, values: Any, limit: int, noun: str) -> np.ndarray:
     return given.astype(np.int32)
 
 
+def checked_sizes(sizes: Any, holder: str) -> np.ndarray:
+    """The (n,) numbers of states of each "variable", or of actions of each "player"."""
+    given = index_array("sizes", sizes, 2**31, "size")
+    if given.ndim != 1 or not given.size:
+        raise ValueError(f"sizes must have shape (n,), one for each {holder}, not {given.shape}")
+    needs = "an action" if holder == "player" else "a state"
+    refuse_entries("sizes", given, given < 1, f"every {holder} needs {needs}")
+    return given
+
+
+def check_probabilities(name: str, rows: np.ndarray) -> None:
+    """Check that each row is a distribution, up to the rounding of a few printed digits."""
+    check_interval(name, rows, "[0, 1.0001]")
+    sums = rows.sum(axis=1)
+    refuse_entries(f"the sum of {name}", sums, np.abs(sums - 1) > 1e-4, "it must be 1")
+
+
 def checked_together(check: Callable[[str, Any], Any], name: str, items: Sequence[Any]) -> Any:
     """`check` on the items' entries end to end, since a call for each would take far longer.
 

@@ -9,7 +9,13 @@ import numpy as np
 from jgt.api.choice import for_marginals, second_choice
 from jgt.api.gradients import with_gradient
 from jgt.api.solvers import choose, keys_for
-from jgt.checks import check_interval, index_array, is_traced, refuse_entries, whole_number
+from jgt.checks import (
+    check_interval,
+    check_probabilities,
+    index_array,
+    is_traced,
+    whole_number,
+)
 from jgt.engine.clock import Clock
 from jgt.engine.driver import AnySolver, run, run_until
 from jgt.engine.solution import Solution, Status
@@ -114,9 +120,7 @@ def _probabilities(start: Any, shape: tuple[int, int]) -> jax.Array:
     if given.shape != shape:
         raise ValueError(f"start has shape {given.shape}, not {shape[:1]} or {shape}")
     if isinstance(given, np.ndarray):
-        check_interval("start", given, "[0, 1]")
-        sums = given.sum(axis=1)
-        refuse_entries("the sum of start", sums, np.abs(sums - 1) > 1e-4, "it must be 1")
+        check_probabilities("start", given)
     return jnp.asarray(given, float)
 
 

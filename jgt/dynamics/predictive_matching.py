@@ -16,7 +16,7 @@ from jgt.games.simplex import balanced, complete, sum_actions
 _INERTIA = 1e-10
 
 
-class Sums(NamedTuple):
+class Ledger(NamedTuple):
     """The summed regrets, (k, N) or (k, k, N), and the (k - 1, N) average strategies."""
 
     regrets: jax.Array
@@ -51,11 +51,11 @@ class PredictiveRegretMatching(MixedRule):
     def name(self) -> str:
         return "prm"
 
-    def remember(self, strategies: jax.Array) -> Sums:
+    def remember(self, strategies: jax.Array) -> Ledger:
         shape = *[len(strategies) + 1] * (1 + self.swaps), *strategies.shape[1:]
-        return Sums(jnp.zeros_like(strategies, shape=shape), strategies)
+        return Ledger(jnp.zeros_like(strategies, shape=shape), strategies)
 
-    def respond(self, turn: Turn, memory: Sums) -> tuple[jax.Array, Sums]:
+    def respond(self, turn: Turn, memory: Ledger) -> tuple[jax.Array, Ledger]:
         own = complete(turn.own)
         regrets = turn.regrets(own)
         if self.swaps:
@@ -70,7 +70,7 @@ class PredictiveRegretMatching(MixedRule):
         else:
             strategies = jnp.where(total > 0, weights[1:], turn.own)
         step = (strategies - memory.average) * (2 * turn.share / (1 + turn.share))
-        return strategies, Sums(summed, memory.average + step)
+        return strategies, Ledger(summed, memory.average + step)
 
     def read(self, model: Game, state: MixedState) -> Estimate:
         return super().read(model, state._replace(strategies=state.memory.average))

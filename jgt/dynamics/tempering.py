@@ -31,7 +31,7 @@ _EPOCHS = 3
 _WORDS = 2**18
 
 
-class Sums(NamedTuple):
+class Seen(NamedTuple):
     """What some steps have seen, for each of C ladders.
 
     Attributes:
@@ -46,9 +46,9 @@ class Sums(NamedTuple):
     trips: Array
     crossings: ladder.Crossings
 
-    def plus(self, other: "Sums") -> "Sums":
+    def plus(self, other: "Seen") -> "Seen":
         counts = jax.tree.map(jnp.add, self[:3], other[:3])
-        return Sums(*counts, self.crossings.plus(other.crossings))  # type: ignore[call-arg]
+        return Seen(*counts, self.crossings.plus(other.crossings))  # type: ignore[call-arg]
 
 
 class Replicas(NamedTuple):
@@ -59,8 +59,8 @@ class Replicas(NamedTuple):
         lanes: (R, C), the replica on each rung of each ladder.
         rationalities: (R,), from 0 to 1.
         fresh: (R, C), whether a replica has been on the lowest rung since it was on the top.
-        recent: the top rung's actions in this stretch, as bits, and their `Sums`.
-        epochs: the `Sums` of this epoch and the last few. Each is as long as all before it.
+        recent: the top rung's actions in this stretch, as bits, and their `Seen`.
+        epochs: the `Seen` of this epoch and the last few. Each is as long as all before it.
         tally: the top rung's joint play since the warm-up.
     """
 
@@ -70,8 +70,8 @@ class Replicas(NamedTuple):
     lanes: Array
     rationalities: Array
     fresh: Array
-    recent: tuple[Array, Sums]
-    epochs: Sums
+    recent: tuple[Array, Seen]
+    epochs: Seen
     tally: Tally
 
 
@@ -224,7 +224,7 @@ class Tempering(Solver[Game, Replicas]):
         lanes, fresh = ladder.moved(state.lanes, moves), ladder.moved(state.fresh, moves)
         top = look_up(actions, (..., lanes[-1])) == 1
         chances = logit_response(game.payoffs(top).advantages)
-        seen = Sums(jnp.int32(1), chances, fresh[-1].astype(jnp.int32), crossings)
+        seen = Seen(jnp.int32(1), chances, fresh[-1].astype(jnp.int32), crossings)
         return state._replace(
             step=state.step + 1,
             actions=actions,
@@ -256,10 +256,10 @@ class Tempering(Solver[Game, Replicas]):
         top = state.actions[..., state.lanes[-1]]
         return state.tally.add(game, state.recent[0] | top, rounds.astype(jnp.int32))
 
-    def _nothing(self, actions: Array) -> Sums:
+    def _nothing(self, actions: Array) -> Seen:
         chains, rungs = self.chains, actions.shape[-1] // self.chains
         chances, trips = jnp.zeros((*actions.shape[:2], chains)), jnp.zeros(chains, jnp.int32)
-        return Sums(jnp.int32(0), chances, trips, ladder.no_crossings(rungs))
+        return Seen(jnp.int32(0), chances, trips, ladder.no_crossings(rungs))
 
     def _summary(self, game: Game, state: Replicas) -> tuple[Array, Array, Array]:
         """The marginals, their error, and whether the run is long enough to believe that."""
@@ -278,6 +278,6 @@ class Tempering(Solver[Game, Replicas]):
         return nodes, mean_error(variances), crossed
 
 
-def _with_recent(state: Replicas) -> Sums:
+def _with_recent(state: Replicas) -> Seen:
     current = jax.tree.map(lambda x: x[0], state.epochs).plus(state.recent[1])
     return jax.tree.map(lambda x, new: x.at[0].set(new), state.epochs, current)  # type: ignore[no-any-return]

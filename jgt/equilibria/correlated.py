@@ -13,7 +13,7 @@ from jgt.dynamics.predictive_matching import PredictiveRegretMatching
 from jgt.dynamics.rule import Rule
 from jgt.dynamics.sampled import SampledRule
 from jgt.engine.driver import AnySolver
-from jgt.equilibria.gaps import AnyGame, form_of, is_game, regrets_of, swaps_of_joint
+from jgt.equilibria.gaps import AnyGame, checked_game, form_of, regrets_of, swaps_of_joint
 from jgt.equilibria.linear_program import best_joint
 from jgt.frozen import pytree, static
 from jgt.games.game import Game
@@ -115,7 +115,7 @@ def correlated(
         raise ValueError(f"concept is {concept!r}, but it must be 'ce' or 'cce'")
     check_interval("tol", 0 if tol is None else tol, "[0, inf)")
     steps = whole_number("steps", _STEPS if steps is None else steps, least=1)
-    if solver == "lp" or is_game(game).shape[1] == 1:
+    if solver == "lp" or checked_game(game).shape[1] == 1:
         return _solved(game, concept, tol)
     if game.batch_shape:
         one = functools.partial(correlated, concept=concept, solver=solver, steps=steps, tol=tol)

@@ -45,7 +45,7 @@ def regrets(game: AnyGame, play: Any, concept: str = "nash") -> jax.Array:
     """
     if concept not in CONCEPTS:
         raise ValueError(f"concept is {concept!r}, but it must be one of {', '.join(CONCEPTS)}")
-    if is_game(game).batch_shape:
+    if checked_game(game).batch_shape:
         members = play if not isinstance(play, list | tuple) else jnp.asarray(play)
         return jax.vmap(functools.partial(regrets, concept=concept))(game, members)
     dtype, form, together = jnp.result_type(float), form_of(game), concept in ("ce", "cce")
@@ -63,7 +63,7 @@ def regrets(game: AnyGame, play: Any, concept: str = "nash") -> jax.Array:
         return jnp.asarray(found, dtype)
 
 
-def is_game(game: Any) -> AnyGame:
+def checked_game(game: Any) -> AnyGame:
     if not isinstance(game, SuccinctGame | Model):
         raise TypeError(f"expected a game or a model, not a {type(game).__name__}")
     return game

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 
 Array = jax.Array
-Payoffs = Callable[[Array], Array]
+PayoffFunction = Callable[[Array], Array]
 
 # The rationality at which the path ends, for payoffs whose range is 1.
 _LAST = 1e8
@@ -28,7 +28,7 @@ class _Point(NamedTuple):
     taken: Array
 
 
-def follow(payoffs: Payoffs, allowed: Array, prior: Array, steps: Array) -> Array:
+def follow(payoffs: PayoffFunction, allowed: Array, prior: Array, steps: Array) -> Array:
     """The (n, k) strategies at the end of the path, or after so many steps."""
 
     def strategies(place: Array) -> Array:
@@ -75,7 +75,7 @@ def follow(payoffs: Payoffs, allowed: Array, prior: Array, steps: Array) -> Arra
     return strategies(jax.lax.while_loop(unfinished, step, first).place)
 
 
-def polish(payoffs: Payoffs, strategies: Array) -> Array:
+def polish(payoffs: PayoffFunction, strategies: Array) -> Array:
     """Newton's method on the support, whose actions must all earn the same."""
     support = strategies > 1e-6
 

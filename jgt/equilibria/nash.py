@@ -15,7 +15,7 @@ from jgt.engine.clock import Clock
 from jgt.engine.noise import key_at, stream
 from jgt.equilibria.correlated import correlated
 from jgt.equilibria.descent import descend
-from jgt.equilibria.gaps import AnyGame, form_of, is_game, nash_regrets
+from jgt.equilibria.gaps import AnyGame, checked_game, form_of, nash_regrets
 from jgt.equilibria.logit_path import follow, polish
 from jgt.equilibria.pivoting import pivot_to_equilibrium
 from jgt.frozen import pytree, static
@@ -95,7 +95,7 @@ def nash(
     key = jax.random.key(0) if key is None else key
     check_interval("tol", 0 if tol is None else tol, "[0, inf)")
     clock = None if seconds is None else Clock(seconds, [game, key])
-    if is_game(game).batch_shape:
+    if checked_game(game).batch_shape:
         one = functools.partial(nash, tol=tol, steps=steps)
         return jax.vmap(lambda game, key: one(game, key=key))(game, keys_for(game, key))
     steps = None if steps is None else whole_number("steps", steps, least=1)

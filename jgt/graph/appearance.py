@@ -4,9 +4,9 @@ import numpy as np
 import scipy.sparse
 from scipy.sparse.csgraph import minimum_spanning_tree
 
+from jgt.graph.breadth_first import breadth_first
 from jgt.graph.graph import Graph
 from jgt.graph.structure import per_graph
-from jgt.graph.sweeps import breadth_first
 
 _NEARLY_EVEN = 0.97
 _MOST_TREES = 200

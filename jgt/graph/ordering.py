@@ -15,8 +15,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
+from jgt.graph.breadth_first import breadth_first
 from jgt.graph.graph import Graph
-from jgt.graph.sweeps import breadth_first
 
 _GREEDY_TRIALS = 24
 # Trials that all pass the limit on the width stop after this many.

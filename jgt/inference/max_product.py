@@ -10,10 +10,10 @@ import numpy as np
 from jgt.engine.solution import Estimate
 from jgt.frozen import pytree
 from jgt.games.factors import Factors, outer
+from jgt.graph.breadth_first import breadth_first
 from jgt.graph.cliques import Cliques
 from jgt.graph.layout import look_up
 from jgt.graph.structure import per_graph
-from jgt.graph.sweeps import breadth_first
 from jgt.inference.assignment import one_hot_estimate
 from jgt.inference.belief_propagation import BeliefPropagation, Messages, is_possible, network
 from jgt.inference.messages.network import Beliefs, Network

@@ -1,8 +1,6 @@
 """jgt's own format: a model's arrays as they are, in an .npz file with no pickle."""
 
 import json
-import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -56,15 +54,25 @@ def save(model: Model, path: FilePath) -> None:
 
 def load(path: FilePath) -> Model:
     """A model from `save`, in JAX's default float type."""
+    try:
+        arrays = read_arrays(path)
+        header = json.loads(arrays.pop("header").item())
+        if header["version"] <= VERSION:
+            return _built(header, arrays)
+    except (ValueError, TypeError, LookupError):
+        raise FormatError(f"{path} is damaged, or is no model that jgt saved") from None
+    raise FormatError(f"{path} has version {header['version']}, which needs a newer jgt")
+
+
+def read_arrays(path: FilePath) -> dict[str, np.ndarray]:
+    """All of an .npz file, or a `FormatError`."""
     with Path(path).open("rb") as file:
         try:
-            arrays = dict(np.load(file))
-            header = json.loads(arrays.pop("header").item())
-            if header["version"] <= VERSION:
-                return _built(header, arrays)
-        except (ValueError, TypeError, LookupError, EOFError, zipfile.BadZipFile, zlib.error):
-            raise FormatError(f"{path} is damaged, or is no model that jgt saved") from None
-    raise FormatError(f"{path} has version {header['version']}, which needs a newer jgt")
+            return dict(np.load(file))
+        except MemoryError:
+            raise
+        except Exception as error:  # Damage to a zip file shows as errors of a dozen kinds.
+            raise FormatError(f"{path} is damaged: {error}") from None
 
 
 def _built(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:

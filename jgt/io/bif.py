@@ -14,7 +14,7 @@ from jgt.models.names import Names
 
 # Comments, and properties, whose text is free.
 _IGNORED = re.compile(
-    r'(?<![^\s;{}])(?://[^\n]*|/\*.*?(?:\*/|\Z))|(?<=[;{])\s*property\s(?:"[^"]*"|[^;"])*;',
+    r'(?<![^\s;{}])(?://[^\n]*|/\*.*?(?:\*/|\Z))|(?<=[;{])\s*property\s(?:"[^"]*"|[^;])*+;?',
     re.DOTALL | re.IGNORECASE,
 )
 # Commas and the bar before the parents are optional, so they are no words.

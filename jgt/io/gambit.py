@@ -11,8 +11,9 @@ from jgt.io.words import Words
 from jgt.succinct.game import Labels, SuccinctGame
 from jgt.succinct.hypermatrix import Hypermatrix, normal_form
 
-# Commas are optional, so they are no words. A quote that never closes is a word of its own.
-_WORD = re.compile(r'"(?:[^"\\]|\\.)*"|[{}"]|[^\s{}",]+', re.DOTALL)
+# Commas are optional, so they are no words. A quote that never closes takes the rest of the file.
+_OPENED = r'"(?:[^"\\]|\\.)*+'
+_WORD = re.compile(_OPENED + r'"?|[{}]|[^\s{}",]+', re.DOTALL)
 _NOTHING = re.compile(r"(?!)")
 _MOST_PLAYERS = 31
 
@@ -43,7 +44,7 @@ def read_game(path: FilePath) -> Hypermatrix:
     else:
         _count(words, n * cells, "payoffs")
         payoffs = _payoffs(words, words.position + np.arange(n * cells))
-    lists = lists or [tuple(str(i + 1) for i in range(size)) for size in sizes]
+    lists = lists or list(map(_numbers, sizes))
     table = payoffs.ravel().reshape((n, *sizes), order="F")
     return normal_form(table, Labels(title, players, tuple(lists)))
 
@@ -76,7 +77,7 @@ def _payoffs(words: Words, positions: np.ndarray) -> np.ndarray:
 
 
 def _text(words: Words, what: str) -> str:
-    if len(word := words.next(what)) < 2 or word[0] != '"':
+    if not re.fullmatch(_OPENED + '"', word := words.next(what), re.DOTALL):
         words.fail(f"expected {what} in quotes, but found {word[:40]!r}")
     return re.sub(r'\\(["\\])', r"\1", word[1:-1])
 
@@ -92,8 +93,11 @@ def _names(words: Words, what: str) -> tuple[str, ...]:
 
 def labels_of(game: SuccinctGame) -> Labels:
     """A game's own names, or numbers from 1."""
-    numbers = [tuple(str(i + 1) for i in range(size)) for size in (len(game.sizes), *game.sizes)]
-    return game.labels or Labels("", numbers[0], tuple(numbers[1:]))
+    return game.labels or Labels("", _numbers(len(game.sizes)), tuple(map(_numbers, game.sizes)))
+
+
+def _numbers(count: int) -> tuple[str, ...]:
+    return tuple(map(str, range(1, count + 1)))
 
 
 def game_text(game: SuccinctGame) -> str:

@@ -11,13 +11,13 @@ import jax.numpy as jnp
 import numpy as np
 
 from jgt.checks import (
+    checked_sizes,
     checked_together,
     finite_array,
     index_array,
     is_traced,
     may_hold_zeros,
     real_array,
-    refuse_entries,
     shaped_array,
 )
 from jgt.frozen import pytree, static
@@ -130,10 +130,7 @@ def factor_graph(
     >>> float(model.score([1, 1, 1, 2]))
     2.0
     """
-    sizes = index_array("sizes", sizes, 2**31, "size")
-    if sizes.ndim != 1 or not sizes.size:
-        raise ValueError(f"sizes must have shape (n,), one for each variable, not {sizes.shape}")
-    refuse_entries("sizes", sizes, sizes < 1, "every variable needs a state")
+    sizes = checked_sizes(sizes, "variable")
     scopes, tables = tuple(zip(*factors, strict=True)) or ((), ())
     listing = _listing(sizes, scopes)
     _check_size(listing.factors)

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jgt.checks import finite_array, index_array, may_hold_zeros, refuse_entries, shaped_array
+from jgt.checks import checked_sizes, finite_array, may_hold_zeros, shaped_array
 from jgt.frozen import pytree, static
 from jgt.games.factors import Agreements, Factors
 from jgt.graph.cliques import Cliques, cliques_of_graph
@@ -162,8 +162,7 @@ def _variables(edges: Any, unaries: Any, sizes: Any) -> tuple[Graph, Vector | in
     n, k = unaries.shape
     if sizes is None:
         return Graph(n, edges), k, unaries
-    sizes = index_array("sizes", sizes, k + 1, "size")
-    refuse_entries("sizes", sizes, sizes < 1, "every variable needs a state")
+    sizes = checked_sizes(sizes, "variable")
     if sizes.shape != (n,) or sizes.max() != k:
         raise ValueError(f"sizes must have shape ({n},), and its largest must be the unaries' {k}")
     return Graph(n, edges), k if sizes.min() == k else Vector(sizes), unaries

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jgt.checks import check_interval, index_array, is_traced, refuse_entries
+from jgt.checks import check_probabilities, index_array, is_traced, refuse_entries
 from jgt.frozen import pytree, static
 from jgt.games.game import Game
 from jgt.succinct.forms import Form
@@ -111,17 +111,7 @@ def strategies_of(play: Any, sizes: np.ndarray) -> Any:
             f"play has shape {given.shape}, not ({n},) actions or ({n}, {k}) strategies"
         )
     if isinstance(given, np.ndarray):
-        check_interval("play", given, "[0, 1.0001]")
-        sums = given.sum(axis=1)
-        refuse_entries("the sum of play", sums, np.abs(sums - 1) > 1e-4, "it must be 1")
+        check_probabilities("play", given)
         lacking = (given > 0) & (np.arange(k) >= sizes[:, None])
         refuse_entries("play", given, lacking, "that player has no such action")
-    return given
-
-
-def checked_sizes(sizes: Any) -> np.ndarray:
-    given = index_array("sizes", sizes, 2**31, "size")
-    if given.ndim != 1 or not given.size:
-        raise ValueError(f"sizes must have shape (n,), one for each player, not {given.shape}")
-    refuse_entries("sizes", given, given < 1, "every player needs an action")
     return given

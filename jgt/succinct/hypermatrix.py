@@ -7,7 +7,7 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
-from jgt.checks import checked_together, is_traced, real_array
+from jgt.checks import checked_sizes, checked_together, is_traced, real_array
 from jgt.frozen import pytree, static
 from jgt.games.game import Game
 from jgt.graph.cliques import cliques_of_factors
@@ -18,7 +18,7 @@ from jgt.models.field import make_field
 from jgt.models.state_games import state_game
 from jgt.models.tables import Tables
 from jgt.succinct.forms import Tabular
-from jgt.succinct.game import Labels, SuccinctGame, checked_sizes
+from jgt.succinct.game import Labels, SuccinctGame
 
 
 @pytree
@@ -74,7 +74,7 @@ def hypermatrix(sizes: Any, terms: Iterable[tuple[Any, Any]]) -> Hypermatrix:
     >>> game.payoffs([1, 0, 1])[1].tolist()
     [8.0, 7.0]
     """
-    sizes, listed = checked_sizes(sizes), list(terms)
+    sizes, listed = checked_sizes(sizes, "player"), list(terms)
     for item, (scope, _) in enumerate(listed):
         if np.shape(scope)[-1:] in ((), (0,)):
             raise ValueError(f"the scope of terms[{item}] must list the player who earns it first")
@@ -100,7 +100,7 @@ def polymatrix(edges: Any, payoffs: Any, sizes: Any = None) -> Hypermatrix:
     >>> pennies.payoffs([0, 0]).tolist()
     [[1.0, -1.0], [-1.0, 1.0]]
     """
-    sizes = None if sizes is None else checked_sizes(sizes)
+    sizes = None if sizes is None else checked_sizes(sizes, "player")
     if edges is None:
         payoffs = real_array("payoffs", payoffs)
         if payoffs.ndim != 4 or payoffs.shape[0] != payoffs.shape[1]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from jgt.checks import is_traced
 from jgt.games.arithmetic import finite
+from jgt.games.game import MARGIN
 from jgt.graph.structure import classes, distinct_rows
 from jgt.models.factor_graph import FactorGraph, factor_graph
 from jgt.models.model import Model
@@ -30,7 +31,7 @@ def induced_game(model: Model) -> Hypermatrix:
     """
     field, sizes = model.field().softened(), model.sizes
     least, most = field.payoff_range()
-    penalty = 40 + (most - least) + 2 * abs(field.best_case()).max(axis=0)
+    penalty = MARGIN + (most - least) + 2 * abs(field.best_case()).max(axis=0)
     unaries = finite(field.unaries) + ~field.allowed * (least - penalty)[:, None]
     groups: list[Any] = [(np.arange(len(sizes))[:, None], unaries)]
     for scopes, group in zip(model.cliques.scopes, field.groups, strict=True):

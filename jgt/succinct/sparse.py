@@ -6,12 +6,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jgt.checks import index_array, refuse_entries, shaped_array
+from jgt.checks import checked_sizes, index_array, refuse_entries, shaped_array
 from jgt.frozen import pytree, static
 from jgt.graph.layout import add_at, look_up
 from jgt.graph.structure import Vector, distinct_rows
 from jgt.succinct.forms import Form
-from jgt.succinct.game import SuccinctGame, checked_sizes
+from jgt.succinct.game import SuccinctGame
 
 
 @pytree
@@ -69,7 +69,7 @@ def sparse_game(sizes: Any, profiles: Any, payoffs: Any) -> Sparse:
     >>> meet.payoffs([0] + [1] * 39)[:2].tolist()
     [[0.0, 2.0], [0.0, 0.0]]
     """
-    sizes = checked_sizes(sizes)
+    sizes = checked_sizes(sizes, "player")
     profiles = index_array("profiles", profiles, int(sizes.max()), "action")
     if profiles.size and profiles.shape[1:] != sizes.shape:
         raise ValueError(f"profiles has shape {profiles.shape}, not (M, {len(sizes)})")

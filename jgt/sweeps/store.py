@@ -2,13 +2,13 @@
 
 import json
 import warnings
-import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from jgt.io.archive import read_arrays
 from jgt.io.text import FilePath, FormatError, replacing, write_text
 from jgt.sweeps.chunks import Columns
 from jgt.sweeps.results import Sweep, runs_of
@@ -48,10 +48,9 @@ def saved(folder: Path, part: int) -> Iterator[tuple[np.ndarray, Columns]]:
     """The numbers and the results of the runs in each chunk that is whole."""
     for path in sorted(folder.glob(f"{part}-*.npz")):
         try:
-            with path.open("rb") as file:
-                columns = dict(np.load(file))
+            columns = read_arrays(path)
             runs = columns.pop("runs")
-        except (ValueError, EOFError, KeyError, zipfile.BadZipFile):
+        except (FormatError, KeyError):
             warnings.warn(f"{path} is damaged, so its runs count as not done", stacklevel=2)
         else:
             yield runs, columns

@@ -41,3 +41,18 @@ def test_version_1_opens(tmp_path):
     path.write_bytes(path.read_bytes()[:99])
     with pytest.raises(jgt.FormatError, match="is damaged"):
         jgt.load(path)
+
+
+def test_any_changed_byte_is_harmless_or_refused(tmp_path):
+    model = jgt.ising_grid(2, 1.0).observe({0: 1}, likelihoods={1: [1, 2]})
+    jgt.save(model, path := tmp_path / "model.npz")
+    whole, refusals = path.read_bytes(), 0
+    for place in range(len(whole)):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 0x41]) + whole[place + 1 :])
+        try:
+            found = jgt.load(path)
+        except jgt.FormatError:
+            refusals += 1
+        else:
+            assert jax.tree.all(jax.tree.map(np.array_equal, found, model))
+    assert refusals > len(whole) / 2

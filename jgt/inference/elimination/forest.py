@@ -7,11 +7,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from jgt.games.arithmetic import Arithmetic, Logs, Maxima, finite, first_of, shift
+from jgt.graph.breadth_first import breadth_first
 from jgt.graph.cliques import Cliques
 from jgt.graph.forests import Rooted
 from jgt.graph.layout import add_at, look_up
 from jgt.graph.structure import per_graph
-from jgt.graph.sweeps import breadth_first
 from jgt.reductions import largest, sums_below, total
 
 Array = jax.Array
