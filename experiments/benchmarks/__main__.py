@@ -7,6 +7,7 @@ import jax
 from experiments.benchmarks import (
     accuracy,
     assignments,
+    doors,
     factors,
     games,
     labeling,
@@ -17,11 +18,8 @@ from experiments.benchmarks import (
 )
 from experiments.options import markdown, table_row
 
-SUITES = {
-    suite.__name__: suite
-    for area in (spins, factors, sweeps, labeling, games, accuracy, assignments, learning, wide)
-    for suite in area.SUITES
-}
+_AREAS = spins, factors, sweeps, labeling, games, accuracy, assignments, learning, wide, doors
+SUITES = {suite.__name__: suite for area in _AREAS for suite in area.SUITES}
 
 
 def main() -> None:

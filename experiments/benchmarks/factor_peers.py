@@ -1,5 +1,6 @@
 """The other tools on models with k states. What they build is outside the clock."""
 
+import itertools
 import types
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 from experiments.benchmarks.workloads import Run
 
 
-def pgmax_pairwise(edges: np.ndarray, shape: tuple[int, int], steps: int) -> Callable[..., Any]:
+def pgmax_bp(scopes: np.ndarray, shape: tuple[int, int], steps: int) -> Callable[..., Any]:
     """Sum-product with damping 0.5, as a function from tables and unaries to marginals."""
     # PGMax 0.6.1 reads a module that JAX has removed.
     vars(jax.lib)["xla_bridge"] = types.SimpleNamespace(get_backend=jax.extend.backend.get_backend)
@@ -20,24 +21,38 @@ def pgmax_pairwise(edges: np.ndarray, shape: tuple[int, int], steps: int) -> Cal
 
     (n, k), nodes = shape, vgroup.NDVarArray(num_states=shape[1], shape=shape[:1])
     names = nodes[:n]
-    factors = fgroup.PairwiseFactorGroup(
-        variables_for_factors=[[names[i], names[j]] for i, j in edges],
-        log_potential_matrix=np.zeros((len(edges), k, k)),
-    )
+    variables, (count, arity) = [[names[i] for i in scope] for scope in scopes], scopes.shape
+    if arity == 2:
+        factors = fgroup.PairwiseFactorGroup(variables, np.zeros((count, k, k)))
+    else:
+        entries = np.array(list(np.ndindex((k,) * arity)))
+        factors = fgroup.EnumFactorGroup(variables, entries, np.zeros((count, len(entries))))
     graph = fgraph.FactorGraph(variable_groups=nodes)
     graph.add_factors(factors)
     bp = infer.build_inferer(graph.bp_state, backend="bp")
 
     def marginals(tables: jax.Array, unaries: jax.Array) -> Any:
-        start = bp.init(log_potentials_updates={factors: tables}, evidence_updates={nodes: unaries})
+        logs = {factors: tables if arity == 2 else tables.reshape(count, -1)}
+        start = bp.init(log_potentials_updates=logs, evidence_updates={nodes: unaries})
         arrays = bp.run(start, num_iters=steps, damping=0.5, temperature=1.0)
         return infer.get_marginals(bp.get_beliefs(arrays))[nodes]
 
     return marginals
 
 
-def thrml_categorical(edges: Any, tables: Any, unaries: Any, colours: Any, steps: int) -> Run:
-    """Block Gibbs over two colours. It stores the samples, which are then counted."""
+def colour_classes(scopes: np.ndarray, n: int) -> list[np.ndarray]:
+    """Sets of variables that share no scope: two, if the graph is bipartite."""
+    import networkx
+
+    graph = networkx.empty_graph(n)
+    graph.add_edges_from(x for scope in scopes.tolist() for x in itertools.combinations(scope, 2))
+    colours = networkx.greedy_color(graph, "connected_sequential_bfs")
+    each = np.array([colours[node] for node in range(n)])
+    return [np.flatnonzero(each == colour) for colour in np.unique(each)]
+
+
+def thrml_categorical(scopes: Any, tables: Any, unaries: Any, steps: int) -> Run:
+    """Block Gibbs. It stores the samples, which are then counted."""
     import thrml
     from thrml.models import discrete_ebm as ebm
 
@@ -47,12 +62,12 @@ def thrml_categorical(edges: Any, tables: Any, unaries: Any, colours: Any, steps
     def block(numbers: Iterable[int]) -> Any:
         return thrml.Block([nodes[i] for i in numbers])
 
-    blocks = [block(np.flatnonzero(colours == colour)) for colour in (0, 1)]
+    blocks = list(map(block, colour_classes(scopes, n)))
     factors = [
         ebm.CategoricalEBMFactor([block(range(n))], jnp.asarray(unaries)),
-        ebm.SquareCategoricalEBMFactor(list(map(block, edges.T)), jnp.asarray(tables)),
+        ebm.SquareCategoricalEBMFactor(list(map(block, scopes.T)), jnp.asarray(tables)),
     ]
-    rules = [ebm.CategoricalGibbsConditional(k)] * 2
+    rules = [ebm.CategoricalGibbsConditional(k)] * len(blocks)
     program = thrml.FactorSamplingProgram(thrml.BlockGibbsSpec(blocks, []), rules, factors, [])
     schedule = thrml.SamplingSchedule(n_warmup=0, n_samples=steps, steps_per_sample=1)
     start, every = [jnp.zeros(len(free), jnp.uint8) for free in blocks], [block(range(n))]

@@ -28,11 +28,11 @@ def states(repeats: int) -> Rows:
     tables = random.uniform(-1, 1, (len(edges), _STATES, _STATES))
     agreements = weights[:, None, None] * np.eye(_STATES)
     potts, general = jgt.potts(edges, weights, unaries), jgt.pairwise(edges, tables, unaries)
-    few, colours = _STEPS // 16, np.indices((_SIDE, _SIDE)).sum(axis=0).ravel() % 2
-    pgmax = jax.jit(peers.pgmax_pairwise(edges, potts.shape, few))
+    few = _STEPS // 16
+    pgmax = jax.jit(peers.pgmax_bp(edges, potts.shape, few))
     inputs = jax.device_put((tables, unaries))
     np.testing.assert_allclose(pgmax(*inputs), jgt.solve(general, "bp").marginals, atol=1e-3)
-    thrml = peers.thrml_categorical(edges, agreements, unaries, colours, _STEPS)
+    thrml = peers.thrml_categorical(edges, agreements, unaries, _STEPS)
     frequencies = np.eye(_STATES, dtype=np.float32)[thrml()].mean(axis=0)
     assert np.abs(frequencies - jgt.solve(potts, "bp").marginals).mean() < 0.015
 

@@ -8,7 +8,7 @@ import numpy as np
 import jgt
 from experiments import mnist
 from experiments.benchmarks.cells import Rows, against, under
-from experiments.benchmarks.factor_peers import pgmax_pairwise
+from experiments.benchmarks.factor_peers import pgmax_bp
 from experiments.benchmarks.timing import best_times, timed
 from experiments.benchmarks.workloads import data, grids, over_models
 
@@ -20,7 +20,7 @@ def gradients(repeats: int) -> Rows:
     steps = int(
         jax.vmap(lambda *x: jgt.solve(jgt.ising(edges, *x), "bp").steps)(weights, biases).max()
     )
-    pgmax = pgmax_pairwise(edges, (biases.shape[1], 2), steps)
+    pgmax = pgmax_bp(edges, (biases.shape[1], 2), steps)
 
     def ours(weights: jax.Array, biases: jax.Array) -> Any:
         return (jgt.solve(jgt.ising(edges, weights, biases), "bp").marginals[:, 1] ** 2).sum()

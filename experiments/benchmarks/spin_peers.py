@@ -12,13 +12,14 @@ import numpy as np
 import scipy.sparse
 import scipy.sparse.csgraph
 
-from experiments.benchmarks.factor_peers import pgmax_pairwise, pyagrum_marginals
+from experiments.benchmarks import factor_peers
 from experiments.benchmarks.workloads import Batch, Run, over_models
 
 
 def pgmax_bp(batch: Batch, steps: int) -> Run:
     """Sum-product with damping 0.5."""
-    bp, signs = pgmax_pairwise(batch.edges, (batch.biases.shape[1], 2), steps), np.array([-1.0, 1])
+    bp = factor_peers.pgmax_bp(batch.edges, (batch.biases.shape[1], 2), steps)
+    signs = np.array([-1.0, 1.0])
 
     def one(weights: jax.Array, biases: jax.Array) -> Any:
         return bp(weights[:, None, None] * np.outer(signs, signs), biases[:, None] * signs)[:, 1]
@@ -27,18 +28,15 @@ def pgmax_bp(batch: Batch, steps: int) -> Run:
 
 
 def thrml_gibbs(batch: Batch, steps: int) -> Run:
-    """Block Gibbs over the two colours of a bipartite graph, with running marginals."""
+    """Block Gibbs, with running marginals."""
     import thrml
     from thrml.models import ising
 
     n = batch.biases.shape[1]
-    order, parents = scipy.sparse.csgraph.breadth_first_order(_matrix(batch, 0), 0, directed=False)
-    depth = np.zeros(n, int)
-    for node in order[1:]:
-        depth[node] = depth[parents[node]] + 1
     nodes = [thrml.SpinNode() for _ in range(n)]
     edges = [(nodes[i], nodes[j]) for i, j in batch.edges]
-    blocks = [thrml.Block([nodes[i] for i in np.flatnonzero(depth % 2 == c)]) for c in (0, 1)]
+    classes = factor_peers.colour_classes(batch.edges, n)
+    blocks = [thrml.Block([nodes[i] for i in members]) for members in classes]
     schedule = thrml.SamplingSchedule(n_warmup=0, n_samples=steps, steps_per_sample=1)
     observer = thrml.MomentAccumulatorObserver([[(node,) for node in nodes]])
 
@@ -89,8 +87,9 @@ def pyagrum_exact(batch: Batch) -> Run:
     """Shafer-Shenoy on the first model."""
     sizes = [2] * batch.biases.shape[1]
     tables = batch.weights[0, :, None, None] * np.array([[1, -1], [-1, 1]])
-    factors = [([v], np.array([-b, b])) for v, b in enumerate(batch.biases[0])]
-    run = pyagrum_marginals(sizes, [*factors, *zip(batch.edges, tables, strict=True)], {})
+    factors: list[Any] = [([v], np.array([-b, b])) for v, b in enumerate(batch.biases[0])]
+    factors += zip(batch.edges, tables, strict=True)
+    run = factor_peers.pyagrum_marginals(sizes, factors, {})
     return lambda: [[row[1] for row in run()]]
 
 

@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 
@@ -29,12 +29,35 @@ def timed(run: Run) -> tuple[float, Any]:
     return time.perf_counter() - began, result
 
 
-def command(*arguments: object, check: bool = True) -> tuple[float, str]:
-    """The seconds that `jgt` takes as a whole process with no cache, and what it prints."""
+class Costs(NamedTuple):
+    """The seconds of a first call: for building, planning and tracing; for XLA; and for a run."""
+
+    build: float
+    compile: float
+    run: float
+
+
+def costs_of(run: Run) -> Costs:
+    """From a first call and the faster of two more. It needs a process of its own."""
+    stages, spent = ("jaxpr_to_mlir_module_duration", "backend_compile_duration"), []
+
+    def listen(event: str, duration_secs: float, **kwargs: Any) -> None:
+        spent.append(duration_secs * event.endswith(stages))
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    first, compiling, again = timed(run)[0], sum(spent), min(timed(run)[0] for _ in "12")
+    return Costs(max(first - compiling - again, 0), compiling, again)
+
+
+def command(*arguments: object, check: bool = True, cache: str = "") -> tuple[float, str]:
+    """The seconds that `jgt` takes as a whole process, and what it prints.
+
+    It keeps compiled programs only if it is given a folder for its `cache`.
+    """
     line = [sys.executable, "-m", "jgt", *map(str, arguments)]
-    cold = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}
+    env = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": str(bool(cache)), "XDG_CACHE_HOME": cache}
     return timed(
-        lambda: subprocess.run(line, capture_output=True, text=True, check=check, env=cold).stdout
+        lambda: subprocess.run(line, capture_output=True, text=True, check=check, env=env).stdout
     )
 
 

@@ -76,4 +76,4 @@ def _numbers(history: jax.Array) -> jax.Array:
 def _round_by_round(counts: jax.Array, numbers: jax.Array, rounds: jax.Array) -> jax.Array:
     """Add the latest `rounds` of (a, F, 32) actions to their tables."""
     clique, age, *lanes = np.indices(numbers.shape[1:], np.int32, sparse=True)
-    return add_at(counts, (*numbers, clique, *lanes), (age < rounds).astype(jnp.int32))
+    return add_at(counts, (*numbers, clique, *lanes), (rounds > age).astype(jnp.int32))

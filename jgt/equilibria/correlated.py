@@ -197,16 +197,19 @@ def _replayed(replay: Replay, steps: Array, key: Array, count: int) -> Array:
     return jax.lax.scan(draw, replay.start, (rounds[order], keys))[1][jnp.argsort(order)]
 
 
+@functools.partial(jax.jit, static_argnums=3)
+def _certificate(table: Any, joint: Array, form: Form, concept: str) -> tuple[Array, Array]:
+    swaps = swaps_of_joint(table, joint)
+    return swaps.astype(joint.dtype), regrets_of(swaps, form.allowed, concept).astype(joint.dtype)
+
+
 def _solved(game: AnyGame, concept: str, tol: Any) -> Correlated:
     table, form = (induced_game(game) if isinstance(game, Model) else game).table(), form_of(game)
     joint, (n, k) = best_joint(table, concept), game.shape
     dtype, rows = jnp.result_type(float), [np.einsum(joint, range(n), [i]) for i in range(n)]
     with jax.enable_x64(True):
-        swaps = swaps_of_joint(table, joint.astype(dtype))
-        swaps, regrets = (
-            x.astype(dtype) for x in (swaps, regrets_of(swaps, form.allowed, concept))
-        )
+        swaps, regrets = _certificate(table, joint.astype(dtype), form, concept)
     nodes = jnp.asarray(np.array([np.pad(row, (0, k - len(row))) for row in rows]), dtype)
-    converged = regrets.max() <= (_TOLERANCE * form.span() if tol is None else tol)
+    converged = regrets.max() <= (_TOLERANCE * jax.jit(Form.span)(form) if tol is None else tol)
     found = nodes, None, jnp.asarray(joint, dtype), swaps, regrets
     return Correlated(*found, converged, jnp.int32(0), nodes, None, concept)

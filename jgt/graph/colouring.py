@@ -58,4 +58,4 @@ def _in_rounds(adjacency: scipy.sparse.csr_array) -> np.ndarray:
         open_links = waits[earlier]
         taken = forbidden[earlier[~open_links]]
         np.bitwise_or.at(forbidden, later[~open_links], ~taken & (taken + 1))
-    return np.bitwise_count(forbidden & ~(forbidden + 1)).astype(np.int32)
+    return np.asarray(np.bitwise_count(forbidden & ~(forbidden + 1)), np.int32)

@@ -24,6 +24,8 @@ _KERNEL_COST = 512
 _MOST_UNROLLED = 6
 # A matrix product costs about this much less per entry than a gather, unless it has few rows.
 _DENSE_GAIN = 8
+# A stack is busy if it has this many slots, and this share of all.
+_BUSY, _BUSY_SHARE, _WIDEST = 16_384, 0.2, 64
 _VECTOR, _LONG, _DIVISIBLE = 8, 1024, 96
 
 NARROW, SLABS = 16, 4
@@ -93,6 +95,12 @@ class Layout:
     nodes: Any
     ends: Any
     sequential: bool = static()
+
+    def over_slots(self, stack: int, term: Callable[[Slot], jax.Array]) -> jax.Array:
+        """The sum of `term(slot)` over a block of this stack."""
+        slots = [each.links.size for each in self.stacks]
+        busy = slots[stack] > max(_BUSY, _BUSY_SHARE * sum(slots))
+        return over_slots(self.stacks[stack].width, term, busy=busy)
 
 
 @per_graph
@@ -233,13 +241,14 @@ def over_slots(
     width: int,
     term: Callable[[Slot], jax.Array],
     combine: Any = jnp.add,
-    narrow: int = NARROW,
+    busy: bool = False,
 ) -> jax.Array:
     """Combine `term(slot)` over a block's slots.
 
-    Narrow blocks are unrolled: XLA fuses that into its consumer, and a reduction it does not.
+    Narrow blocks are unrolled: XLA fuses that into its consumer, and a reduction it does not. So
+    are wider ones that are `busy` enough for three times the speed to pay for the compiling.
     """
-    if width <= narrow:
+    if width <= (_WIDEST if busy else NARROW):
         return functools.reduce(combine, map(term, range(width)))
     terms = term(slice(None))
     return total(terms, 0) if combine is jnp.add else jnp.asarray(combine.reduce(terms, axis=0))

@@ -112,7 +112,7 @@ def _table(words: Words, family: list[dict[str, int]], child: str) -> np.ndarray
             words.fail(f"expected '(', table or default, but found {word[:40]!r}")
     places = places if default is None else np.where(places < 0, default, places)
     if places.min() < 0:
-        row = np.argwhere(places < 0)[0, :-1]
+        row = tuple(np.argwhere(places < 0)[0, :-1])
         given = ", ".join(list(states)[state] for states, state in zip(family, row, strict=False))
         words.fail(f"{child} has no probabilities for ({given})")
     return places

@@ -21,7 +21,7 @@ Array = jax.Array
 
 # A matrix product is the faster once this share of the entries is not zero.
 _CROWDED = 0.1
-_WIDEST, _SMALL = 64, 4096
+_BUSY = 4096
 
 
 @pytree
@@ -109,8 +109,7 @@ class _Sparse(Similarities):
             def term(slot: Slot) -> Array:
                 return jnp.asarray(weights[slot, :, None] * look_up(values, others[slot]))
 
-            # Unrolling is three times as fast, but not worth compiling for a few hubs.
-            return over_slots(len(others), term, narrow=_WIDEST * (others.size > _SMALL))
+            return over_slots(len(others), term, busy=others.size > _BUSY)
 
         return jnp.concatenate(list(map(product, self.others, self.weights)))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from jgt.frozen import pytree
 from jgt.games.game import Game, Marginals, Payoffs
-from jgt.graph.layout import Layout, block_of, look_up, over_slots
+from jgt.graph.layout import Layout, block_of, look_up
 from jgt.models.field import Field
 from jgt.reductions import column_sums, total
 
@@ -49,7 +49,9 @@ class SpinGame(Game):
         if tables.neighbours is None:
             pull = _matrix_product(couplings(), profile[tables.origin : tables.origin + width])
         else:
-            pull = over_slots(width, lambda s: couplings(s) * look_up(profile, neighbours(s)))
+            pull = self.layout.over_slots(
+                stack, lambda s: couplings(s) * look_up(profile, neighbours(s))
+            )
         start = tables.start + block * tables.size
         pull += jax.lax.dynamic_slice_in_dim(
             self.biases, start, tables.size, allow_negative_indices=False

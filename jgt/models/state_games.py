@@ -114,7 +114,7 @@ class PottsGame(StateGame):
             )
             return jnp.expand_dims(block_of(weights, block, slot), axis) * chances
 
-        return over_slots(tables.width, earned)
+        return self.layout.over_slots(stack, earned)
 
 
 @pytree
@@ -148,31 +148,37 @@ class TableGame(StateGame):
         self, profile: jax.Array, lists: Incidences, copies: Any, block: Any, shape: Shape
     ) -> jax.Array:
         """(k, count), from one group."""
-        sizes, pure = _others(shape, self.field.owned), jnp.issubdtype(profile.dtype, jnp.integer)
+        k, sizes = shape[0], _others(shape, self.field.owned)
         others = [block_of(lists.others, block, place) for place in range(len(sizes))]
-        rows, lanes = math.prod(sizes), (..., *[None] * self.lanes)
+        rows, pure = math.prod(sizes), jnp.issubdtype(profile.dtype, jnp.integer)
         if pure and (copies is None or rows > _FEW_ROWS):
-            strides = [block_of(lists.strides, block, place) for place in range(len(shape))]
-            index = (block_of(lists.corners, block) + _states(shape[0]) * strides[0])[lanes]
-            index += sum(
-                look_up(profile, x) * y[lanes] for x, y in zip(others, strides[1:], strict=True)
-            )
-            if math.prod(self.entries.shape[1:]) == 1:
-                return _clipped(self.entries.ravel(), index)
-            return jnp.take_along_axis(self.entries[None], index, axis=1, mode="clip")
-        places = zip(sizes, others, strict=True)
-        if pure:
-            row = functools.reduce(
-                lambda x, place: x * place[0] + look_up(profile, place[1]), places, 0
-            )
-            chances = row == _states(rows)[lanes]
-        else:
-            flat = jax.lax.collapse(profile, 0, 2)
-            chances = flat_outer([look_up(flat, x * self.actions + _states(k)) for k, x in places])
+            return self._looked_up([look_up(profile, x) for x in others], lists, block, k)
+        chances = self._chances(profile, others, sizes)
         if copies is None:
             mine = jax.tree.map(lambda table: block_of(table, block), lists)
-            return total(chances[:, None] * _tables(self.entries, mine, shape[0], sizes), 0)
-        return over_slots(rows, lambda r: chances[r, None] * block_of(copies, block, r))
+            return total(chances[:, None] * _tables(self.entries, mine, k, sizes), 0)
+        return over_slots(rows, lambda row: chances[row, None] * block_of(copies, block, row))
+
+    def _looked_up(self, theirs: list[jax.Array], lists: Incidences, block: Any, k: int) -> Any:
+        """The (k, count) entries for the others' actions."""
+        own, *strides = (block_of(lists.strides, block, i) for i in range(1 + len(theirs)))
+        lanes = (..., *[None] * self.lanes)
+        index = (block_of(lists.corners, block) + _states(k) * own)[lanes]
+        index += sum(state * stride[lanes] for state, stride in zip(theirs, strides, strict=True))
+        if math.prod(self.entries.shape[1:]) == 1:
+            return _clipped(self.entries.ravel(), index)
+        return jnp.take_along_axis(self.entries[None], index, axis=1, mode="clip")
+
+    def _chances(self, profile: jax.Array, others: list[jax.Array], sizes: Shape) -> jax.Array:
+        """(R, count), those of each joint action of the others."""
+        places = zip(sizes, others, strict=True)
+        if jnp.issubdtype(profile.dtype, jnp.integer):
+            row: Any = 0
+            for k, seats in places:
+                row = k * row + look_up(profile, seats)
+            return jax.nn.one_hot(row, math.prod(sizes), axis=0, dtype=bool)
+        flat = jax.lax.collapse(profile, 0, 2)
+        return flat_outer([look_up(flat, seats * self.actions + _states(k)) for k, seats in places])
 
 
 def _others(shape: Shape, owned: bool) -> Shape:

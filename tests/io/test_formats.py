@@ -104,6 +104,15 @@ def test_bad_files(read, name, old, new, message):
         read(TEXTS[name].replace(old, new), name=name)
 
 
+@pytest.mark.parametrize(
+    ("name", "head", "piece"),
+    [("a.nfg", 'NFG 1 R "', '\\"'), ("a.bif", "network ", '{ property "')],
+)
+def test_what_never_closes_is_refused_however_often_it_opens(read, name, head, piece):
+    with pytest.raises(jgt.FormatError, match=r"line 1: .*expected"):
+        read(head + piece * 200_001, name=name)
+
+
 @pytest.mark.parametrize("name", TEXTS)
 @given(st.integers(0, len(BIF)), st.integers(0, 9), st.text("019 \n.e-#(){};|", max_size=4))
 def test_damage_gives_a_model_or_a_clear_error(read, name, start, length, noise):

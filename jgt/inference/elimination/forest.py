@@ -81,7 +81,7 @@ class Forest(NamedTuple):
         return flat[0] + whole, terms - finite(messages)[:, None]
 
     def _hangs(self) -> Array:
-        return (self.rooted.parents < len(self.rows))[:, None, None]
+        return jnp.less(self.rooted.parents, len(self.rows))[:, None, None]
 
     def _places(self, flat: Array) -> Array:
         return jnp.minimum(self.rows[:, :, None] + self.columns[:, None], len(flat) - 1)

@@ -42,8 +42,8 @@ def _solve(job: Job | Forest, flat: Array) -> tuple[Array, Array]:
     return log_z.ravel()[:models].reshape(flat.shape[:-1]), marginals.reshape(flat.shape)
 
 
-def _piece(job: Job | Forest, piece: Array) -> tuple[Array, Array]:
-    return _each(job.marginals, piece) if isinstance(job, Forest) else _over_slices(job, piece)  # type: ignore[no-any-return]
+def _piece(job: Job | Forest, piece: Array) -> Any:
+    return _each(job.marginals, piece) if isinstance(job, Forest) else _over_slices(job, piece)
 
 
 def _each(function: Callable[[Array], Any], piece: Array) -> Any:
