@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -7,6 +8,9 @@ import pytest
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+# Tracing makes many objects that live on, and notes where each operation came from.
+gc.set_threshold(100_000, 50, 50)
+jax.config.update("jax_traceback_in_locations_limit", 0)
 
 
 def pytest_configure(config):

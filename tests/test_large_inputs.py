@@ -11,7 +11,7 @@ from jgt.reductions import total
 pytestmark = pytest.mark.optimised
 RANDOM = np.random.default_rng(0)
 RING = np.c_[np.arange(3000), np.roll(np.arange(3000), 1)]
-PLAIN = {"xla_cpu_experimental_ynn_fusion_type": ""}
+PLAIN = {"xla_cpu_experimental_ynn_fusion_type": "", "xla_backend_optimization_level": 0}
 
 
 def test_a_sum_of_broadcast_products_and_its_gradient():

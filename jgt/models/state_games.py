@@ -159,7 +159,7 @@ class TableGame(StateGame):
             return total(chances[:, None] * _tables(self.entries, mine, k, sizes), 0)
         return over_slots(rows, lambda row: chances[row, None] * block_of(copies, block, row))
 
-    def _looked_up(self, theirs: list[jax.Array], lists: Incidences, block: Any, k: int) -> Any:
+    def _looked_up(self, theirs: list[Any], lists: Incidences, block: Any, k: int) -> jax.Array:
         """The (k, count) entries for the others' actions."""
         own, *strides = (block_of(lists.strides, block, i) for i in range(1 + len(theirs)))
         lanes = (..., *[None] * self.lanes)
