@@ -50,10 +50,8 @@ def written_factors(model: Model) -> tuple[Hypergraph, list[str]]:
             f"{highs[index]:g}, which is more than plain floating-point numbers can span"
         )
     shifts = np.add(lows, highs, np.zeros_like(lows), where=np.maximum(highs, -lows) > _REACH) / 2
-    constant, logs = (
-        float(model.offset) + shifts.sum(),
-        logs - shifts.repeat(np.diff(factors.offsets)),
-    )
+    constant = float(model.offset) + shifts.sum()
+    logs -= shifts.repeat(np.diff(factors.offsets))
     if not abs(constant) <= _REACH * _MOST_CONSTANTS:
         raise ValueError(f"cannot write the constant exp({constant:g}) as plain numbers")
     pieces = np.zeros(math.ceil(abs(constant) / _REACH), int)

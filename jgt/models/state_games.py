@@ -105,10 +105,8 @@ class PottsGame(StateGame):
         states = jnp.arange(self.actions, dtype=jnp.int32).reshape(-1, *[1] * (1 + self.lanes))
 
         def earned(slot: Slot) -> jax.Array:
-            theirs, axis = (
-                look_up(profile, block_of(tables.neighbours, block, slot)),
-                -2 - self.lanes,
-            )
+            theirs = look_up(profile, block_of(tables.neighbours, block, slot))
+            axis = -2 - self.lanes
             chances = (
                 jnp.expand_dims(theirs, axis) == states if pure else theirs.swapaxes(axis, axis + 1)
             )
