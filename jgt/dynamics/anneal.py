@@ -13,6 +13,7 @@ from jgt.dynamics.rule import MixedState
 from jgt.dynamics.sampled import SampledState
 from jgt.dynamics.turns import Turn
 from jgt.engine.driver import settle
+from jgt.engine.lanes import fills_a_cpu
 from jgt.engine.solution import Estimate, Status
 from jgt.engine.solver import Info, Solver
 from jgt.frozen import pytree, static
@@ -88,6 +89,9 @@ class Anneal(Solver[Game, Annealing]):
     @property
     def name(self) -> str:
         return "anneal"
+
+    def runs_alone(self, model: Game) -> bool:
+        return fills_a_cpu(len(model.floor), self.chains)
 
     def prepare(self, model: Any) -> Game:
         game: Game = model.game(sequential=True)

@@ -10,7 +10,7 @@ from jgt.checks import check_interval, whole_number
 from jgt.dynamics.rule import infeasible
 from jgt.dynamics.sampled import SampledRule, SampledState, frequencies
 from jgt.dynamics.turns import Turn
-from jgt.engine.lanes import add_lane
+from jgt.engine.lanes import add_lane, fills_a_cpu
 from jgt.engine.noise import START, key_at, stream
 from jgt.engine.solution import Estimate, Status
 from jgt.engine.solver import Info
@@ -62,6 +62,9 @@ class Gibbs(SampledRule):
     @property
     def uncounted(self) -> jax.Array:
         return jnp.asarray(self.burn_in, jnp.int32)
+
+    def runs_alone(self, model: Game) -> bool:
+        return fills_a_cpu(len(model.floor), self.chains)
 
     def respond(self, turn: Turn, memory: None) -> tuple[jax.Array, None]:
         return logit_response(turn.payoffs.advantages), None

@@ -12,7 +12,7 @@ from jgt.dynamics.gibbs import mean_error
 from jgt.dynamics.rule import infeasible
 from jgt.dynamics.tally import Tally, no_play
 from jgt.dynamics.turns import Turn, play
-from jgt.engine.lanes import add_lane
+from jgt.engine.lanes import add_lane, fills_a_cpu
 from jgt.engine.noise import START, Noise, draw_noise, key_at, stream
 from jgt.engine.solution import Estimate, Status
 from jgt.engine.solver import Info, Solver
@@ -119,6 +119,10 @@ class Tempering(Solver[Game, Replicas]):
 
     def rungs_for(self, players: int, actions: int) -> int:
         return self.rungs or 8 * min(math.ceil(math.sqrt(players * math.log2(actions)) / 3), 8)
+
+    def runs_alone(self, model: Game) -> bool:
+        players = len(model.layout.seats)
+        return fills_a_cpu(players, self.rungs_for(players, model.actions) * self.chains)
 
     def prepare(self, model: Any) -> Game:
         game: Game = model.game(sequential=True)

@@ -1,6 +1,7 @@
 """Rounds of play: who moves when, and what a player sees on its turn."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
@@ -10,6 +11,7 @@ import jax.numpy as jnp
 from jgt.games.game import MARGIN, Game, Payoffs
 from jgt.games.simplex import logit_response, prepend, sum_actions
 from jgt.graph.layout import Stack
+from jgt.reductions import total
 
 Held = TypeVar("Held")
 
@@ -90,6 +92,10 @@ def play(
         move: `move(turn, held, index, start)` is what a block holds after its turn, where
             `index` counts this call's rounds from 0 and `start` is the block's first seat.
     """
+    # Mixed strategies would not settle before each player had had a pass of its own.
+    shown = show(held)
+    one_pure_chain = shown.dtype == bool and math.prod(shown.shape[2:]) == 1
+    game, sways = game.crowded() if one_pure_chain else (game, {})
     stacks, axis = game.layout.stacks, -1 - game.lanes
 
     def seats(tree: Any, start: Any, size: int) -> Any:
@@ -104,9 +110,17 @@ def play(
         position, mine = block
         start = stacks[number].start + position * stacks[number].size
         limits = seats((game.floor, game.ceiling, game.allowed), start, stacks[number].size)
-        payoffs = game.block_payoffs(profile, number, position)
-        now = step + index + 1
-        mine = move(Turn(payoffs, show(mine), now, 1 / now, *limits), mine, index, start)
+        payoffs, now = game.block_payoffs(profile, number, position), step + index + 1
+
+        def moved(payoffs: Payoffs) -> Held:
+            return move(Turn(payoffs, show(mine), now, 1 / now, *limits), mine, index, start)
+
+        if sway := sways.get(number):
+            mine = _in_turn(
+                mine, lambda change: moved(sway(payoffs, change)), lambda x: game.encode(show(x))
+            )
+        else:
+            mine = moved(payoffs)
         if game.actions > 2:
             mine = stacks[number].stored(mine, position)
         return publish(profile, mine, start) if game.layout.sequential else profile, mine
@@ -143,6 +157,25 @@ def play(
     # What a stack holds is carried apart from the profile. XLA then computes a block's move in
     # one fused, threaded kernel, which it will not do straight into the array that it reads.
     pieces = [jax.tree.map(functools.partial(split, stack), held) for stack in stacks]
-    _, pieces = jax.lax.fori_loop(0, count, one_round, (game.encode(show(held)), pieces))
+    _, pieces = jax.lax.fori_loop(0, count, one_round, (game.encode(shown), pieces))
     joined: Held = jax.tree.map(join, *pieces)
     return joined
+
+
+def _in_turn(
+    held: Held, moved: Callable[[jax.Array], Held], profile: Callable[[Held], jax.Array]
+) -> Held:
+    """What a block of neighbours holds once they have moved one after another.
+
+    All respond at once to the change in the profile of those before them, until none changes its
+    mind. Each pass settles one more player at least, and in practice a few passes settle all. That
+    is far quicker than kernels for each player.
+    """
+
+    def again(carry: tuple[Held, jax.Array, jax.Array]) -> tuple[Held, jax.Array, jax.Array]:
+        after = moved(carry[1])
+        change = (profile(after) - profile(held)).astype(float)
+        return after, change, total(jnp.abs(change - carry[1]).ravel(), 0)
+
+    start = held, jnp.zeros_like(profile(held), float), jnp.ones(())
+    return jax.lax.while_loop(lambda carry: carry[2] > 0, again, start)[0]

@@ -39,7 +39,21 @@ def run(
     record: int | None,
 ) -> Solution:
     """Run a solver on a prepared model for `steps` steps, or until `tol` if there is one."""
-    now = _begin(solver, model, key, start, state, steps)
+    whole: Any = functools.partial(_run, steps, record)
+    whole = jax.custom_batching.sequential_vmap(whole) if solver.runs_alone(model) else whole
+    solution: Solution = whole(solver, model, tol, (key, start, state))
+    return solution
+
+
+def _run(
+    steps: int,
+    record: int | None,
+    solver: AnySolver,
+    model: Any,
+    tol: Any,
+    origin: tuple[Any, Any, Any],
+) -> Solution:
+    now = _begin(solver, model, *origin, steps)
 
     def stride(now: _Run, _: None) -> tuple[_Run, History]:
         now = _advance(solver, model, tol, now, record)

@@ -20,6 +20,11 @@ def _is_table(leaf: jax.Array) -> bool:
     return jnp.issubdtype(leaf.dtype, jnp.integer)
 
 
+def fills_a_cpu(players: int, chains: int) -> bool:
+    """Whether one run has lanes and work enough, so that a batch in step only crowds the cache."""
+    return chains >= 8 and players * chains >= 4096 and jax.default_backend() == "cpu"
+
+
 def add_lane(model: T, lanes: int) -> T:
     """Give a prepared model one more lane, of length 1, before the `lanes` that it has."""
 

@@ -66,6 +66,10 @@ class Solver(abc.ABC, Generic[Prepared, State]):
         """Whether the one-hot marginals of a converged run are a most likely assignment."""
         return False
 
+    def runs_alone(self, model: Prepared) -> bool:
+        """Whether a batch is quicker one member after another than in step."""
+        return False
+
     @abc.abstractmethod
     def prepare(self, model: Any) -> Prepared:
         """Put a model into the form that this solver works on."""

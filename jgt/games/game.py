@@ -1,7 +1,7 @@
 """The `Game` protocol: all that a learning rule knows about what it plays."""
 
 import abc
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -25,6 +25,10 @@ class Payoffs(NamedTuple):
     def of(cls, payoffs: jax.Array) -> Self:
         """From the (k, m) payoffs of all actions."""
         return cls(payoffs[0], payoffs[1:] - payoffs[0])
+
+
+Sway = Callable[[Payoffs, jax.Array], Payoffs]
+"""A block's payoffs once each player has seen a change of the profile at the seats before it."""
 
 
 def masked(payoffs: jax.Array, allowed: jax.Array, floor: jax.Array) -> jax.Array:
@@ -77,6 +81,10 @@ class Game(abc.ABC):
     @abc.abstractmethod
     def block_payoffs(self, profile: jax.Array, stack: int, block: jax.Array | int) -> Payoffs:
         """The expected payoffs of one block's players against the whole profile."""
+
+    def crowded(self) -> tuple[Self, dict[int, Sway]]:
+        """The same game in fewer blocks, and the `Sway` of each stack that now holds neighbours."""
+        return self, {}
 
     def payoffs(self, strategies: jax.Array) -> Payoffs:
         """The expected payoff of every action of every player."""

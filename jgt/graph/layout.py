@@ -26,6 +26,9 @@ _MOST_UNROLLED = 6
 _DENSE_GAIN = 8
 # A stack is busy if it has this many slots, and this share of all.
 _BUSY, _BUSY_SHARE, _WIDEST = 16_384, 0.2, 64
+# A crowd has this many seats. It is no quicker than a few turns, and past so many crowds a player's
+# own sum outweighs its kernels.
+_CROWD, _FEW_TURNS, _MOST_CROWDS = 128, 32, 8
 _VECTOR, _LONG, _DIVISIBLE = 8, 1024, 96
 
 NARROW, SLABS = 16, 4
@@ -67,6 +70,25 @@ class Stack:
     @property
     def stop(self) -> int:
         return self.start + self.blocks * self.size
+
+    def crowds(self) -> list[tuple["Stack", Callable[[Any], Any]]]:
+        """A dense stack of many tiny blocks as a few single blocks, and any other as it is.
+
+        With each comes a function that cuts its part from a (blocks, width, size) array.
+        """
+        seats = self.stop - self.start
+        tiny = self.blocks > _FEW_TURNS and self.size < _VECTOR
+        if self.neighbours is not None or not tiny or seats > _MOST_CROWDS * _CROWD:
+            return [(self, lambda table: table)]
+
+        def cut(first: int, table: Any) -> Any:
+            return jax.lax.collapse(table.swapaxes(0, 1), 1, 3)[None, :, first : first + _CROWD]
+
+        cuts = {first: functools.partial(cut, first) for first in range(0, seats, _CROWD)}
+        return [
+            (Stack(part(self.links), None, self.start + first, self.origin), part)
+            for first, part in cuts.items()
+        ]
 
     def stored(self, values: T, block: Any) -> T:
         """A block's values, which XLA must now write out before anything reads them.

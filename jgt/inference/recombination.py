@@ -68,6 +68,9 @@ class Recombination(Solver[tuple[Game, Field], Search]):
     def name(self) -> str:
         return "recombine"
 
+    def runs_alone(self, model: tuple[Game, Field]) -> bool:
+        return Anneal(self.chains).runs_alone(model[0])
+
     def prepare(self, model: Model) -> tuple[Game, Field]:
         return model.game(sequential=True), model.field()
 

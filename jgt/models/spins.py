@@ -1,15 +1,17 @@
 """A binary pairwise model as a game of spins, at one number for each variable and link."""
 
+import dataclasses
 import functools
 from collections.abc import Sequence
+from typing import Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from jgt.frozen import pytree
-from jgt.games.game import Game, Marginals, Payoffs
-from jgt.graph.layout import Layout, block_of, look_up
+from jgt.games.game import Game, Marginals, Payoffs, Sway
+from jgt.graph.layout import Layout, Stack, block_of, look_up
 from jgt.models.field import Field
 from jgt.reductions import column_sums, total
 
@@ -56,7 +58,20 @@ class SpinGame(Game):
         pull += jax.lax.dynamic_slice_in_dim(
             self.biases, start, tables.size, allow_negative_indices=False
         )
-        return Payoffs(-pull, 2 * pull[None])
+        return _of_pull(pull)
+
+    def crowded(self) -> tuple[Self, dict[int, Sway]]:
+        if self.floor.size > len(self.floor):
+            return self, {}
+        stacks, couplings, sways = [], [], {}
+        for stack, weights in zip(self.layout.stacks, self.couplings, strict=True):
+            for part, cut in stack.crowds():
+                stacks.append(part)
+                couplings.append(cut(weights))
+                if part is not stack:
+                    sways[len(stacks) - 1] = _sway(part, couplings[-1][0])
+        layout = dataclasses.replace(self.layout, stacks=tuple(stacks))
+        return dataclasses.replace(self, layout=layout, couplings=tuple(couplings)), sways
 
     def unseat(self, strategies: jax.Array) -> jax.Array:
         return self._pinned(super().unseat(strategies))
@@ -103,6 +118,23 @@ def spin_game(field: Field, layout: Layout) -> SpinGame:
     couplings = [look_up(weights, stack.links) for stack in layout.stacks]
     reach = jnp.abs(biases) + jnp.concatenate([jnp.abs(w).sum(axis=1).ravel() for w in couplings])
     return SpinGame(layout, -reach, reach, None, field, biases, tuple(couplings))
+
+
+def _sway(stack: Stack, couplings: jax.Array) -> Sway:
+    seats = np.arange(stack.size)
+    slots = seats + stack.start - stack.origin
+    earlier = ((slots >= 0) & (slots < stack.width))[:, None] & (seats[:, None] < seats)
+    rows = look_up(couplings, slots.clip(0, stack.width - 1))
+    within = jnp.where(earlier.reshape(rows.shape), rows, 0)
+
+    def sway(payoffs: Payoffs, change: jax.Array) -> Payoffs:
+        return _of_pull(_matrix_product(within, change) - payoffs.baseline)
+
+    return sway
+
+
+def _of_pull(pull: jax.Array) -> Payoffs:
+    return Payoffs(-pull, 2 * pull[None])
 
 
 def _matrix_product(couplings: jax.Array, spins: jax.Array) -> jax.Array:

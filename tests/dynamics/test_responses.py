@@ -101,6 +101,43 @@ def test_lanes_on_dense_and_stacked_blocks(name, graph):
     )
 
 
+def crowded_edges(kind):
+    """Over 128 seats, so that there are two crowds. With a tail, they do not begin at seat 0."""
+    core = random_edges(0, 140, 0.9 if kind == "holes" else 1.0)
+    leaves = np.arange(140, 2000 if kind == "tail" else 140)
+    return np.r_[core, np.c_[leaves, leaves % 5]], 140 + len(leaves)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [("complete", "gs"), ("holes", "gs"), ("tail", "gs"), ("holes", "best_response")],
+)
+def test_a_crowd_ends_where_its_players_would_one_by_one(kind, name):
+    (edges, size), random = crowded_edges(kind), np.random.default_rng(0)
+    # Sums of sixteenths are exact in any order.
+    weights, biases = (random.integers(-4, 5, count) / 16 for count in (len(edges), size))
+    model, keys = jgt.ising(edges, weights, biases).observe({7: 1}), jax.random.split(KEY)
+    assert len(model.game(sequential=True).crowded()[1]) > 1
+
+    def run(key):
+        return jgt.solve(model, name, key=key, steps=40, tol=0).edge_marginals
+
+    assert_allclose(run(keys[0]), jax.vmap(run)(keys)[0], atol=1e-6)
+
+
+def test_a_batch_of_wide_runs_equals_a_loop():
+    model, chains = jgt.random_grid(KEY, 24), jgt.Gibbs(chains=8)
+    assert chains.runs_alone(chains.prepare(model))
+
+    def run(scale):
+        return jgt.solve(model.replace(weights=scale * model.weights), chains, key=KEY, steps=9)
+
+    batch = jax.vmap(run)(np.array([0.5, 2]))
+    assert_allclose(batch.marginals[1], run(2).marginals, atol=1e-6)
+    with pytest.raises(TypeError, match="no gradient"):
+        jax.grad(lambda scales: jax.vmap(run)(scales).marginals.sum())(np.ones(2))
+
+
 @pytest.mark.parametrize("name", ["gs", "mf"])
 def test_a_block_does_not_copy_the_whole_profile(name):
     model = random_model(0, hub_edges(0, 3000), 3000)
