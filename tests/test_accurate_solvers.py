@@ -53,7 +53,8 @@ def test_tempering_passes_hard_zeros():
 def test_a_coalitions_move_leaves_the_distribution_invariant():
     model, truth = loopy(0.1)
     teams, count = jgt.Coalitions(count=3, width=2).prepare(model), 20_000
-    assert teams.members.any(axis=0).all() and not teams.members.all(axis=1).any()  # noqa: PT018
+    assert teams.members.any(axis=0).all()
+    assert not teams.members.all(axis=1).any()
     chances = np.exp(truth.logs - truth.log_z).ravel()
     before = np.stack(
         np.unravel_index(RANDOM.choice(len(chances), (count, 3), p=chances), model.sizes), -1
@@ -67,10 +68,8 @@ def test_a_coalitions_move_leaves_the_distribution_invariant():
 
 def test_coalitions_sample_and_search():
     model, truth = loopy(0.1)
-    assert (
-        distance(jgt.solve(model, jgt.Coalitions(width=3), key=KEY, steps=4000), truth.marginals)
-        < 0.02
-    )
+    sampled = jgt.solve(model, jgt.Coalitions(width=3), key=KEY, steps=4000)
+    assert distance(sampled, truth.marginals) < 0.02
     best = jgt.most_likely(model, jgt.CoalitionResponse(width=2), key=KEY)
     assert_allclose(best.value, truth.logs.max(), atol=1e-5)
 
@@ -102,6 +101,14 @@ def test_mini_buckets_bound_log_z_and_their_particles_mend_it():
 def test_a_beam_that_holds_everything_is_exact_however_narrow_its_tables():
     model, truth = loopy(0.1)
     assert_allclose(jgt.most_likely(model, jgt.BeamSearch(2)).value, truth.logs.max(), atol=1e-5)
+
+
+def test_a_beam_keeps_track_of_early_choices_on_a_long_ring():
+    edges, random = jgt.grid_edges((60,), periodic=True), np.random.default_rng(0)
+    tables = 2 * random.normal(size=(60, 3, 3))
+    model = jgt.pairwise(edges, tables, np.zeros((60, 3))).observe({17: 2})
+    found, best = (jgt.most_likely(model, x) for x in (jgt.BeamSearch(2, beam=256), "exact"))
+    assert found.assignment.tolist() == best.assignment.tolist()
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -137,10 +144,8 @@ def test_boundary_mps_on_a_grid_in_any_order(shape, k):
     assert_allclose(found.log_z, exact.log_z, atol=1e-3)
     if k == 2:
         rough = jgt.solve(model, jgt.BoundaryMPS(1))
-        assert (rough.converged, distance(rough, exact.marginals) < 3 * rough.error) == (
-            False,
-            True,
-        )
+        assert not rough.converged
+        assert distance(rough, exact.marginals) < 3 * rough.error
 
 
 def test_what_is_no_open_grid():

@@ -1,6 +1,9 @@
 """A search for the best assignment, on the advice of weighted mini-buckets."""
 
-from typing import ClassVar
+import functools
+import math
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -59,24 +62,55 @@ class BeamSearch(DirectSolver[Buckets]):
         field, soft = model.field, model._replace(field=model.field.softened())
         temperatures = jnp.maximum(field.typical(), 1e-6) * jnp.geomspace(_FIRST, _LAST, _PASSES)
         tables = soft.bound(temperatures).tables
+        advice = functools.partial(soft.advice, tables, temperature=temperatures[-1])
+        return one_hot_estimate(field, model.states_of(_best(model, advice, self.beam))[:, 0])
 
-        # An assignment is a row here, since every turn copies all of them.
-        blank = model.blank(self.beam).T
-        rows = len(field.unaries) * jnp.arange(self.beam, dtype=jnp.int32)
 
-        def choose(turn: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
-            states, promises = carry
+class _Beam(NamedTuple):
+    """Partial assignments, one a row.
 
-            def columns(variables: Array) -> Array:
-                return look_up(states.ravel(), variables[..., None] + rows)
+    To copy whole ones at every turn would take quadratic time, so the turns come in stretches.
 
-            children = promises + soft.advice(tables, turn, columns, temperatures[-1])
-            promises, best = jax.lax.top_k(children.ravel(), self.beam)
-            choices, parents = jnp.divmod(best, self.beam)
-            variable = look_up(model.turns.variables, turn)
-            states = look_up(states, parents).at[:, variable].set(choices.astype(states.dtype))
-            return states, promises - promises[0]
+    Attributes:
+        origins: (beam,), the assignment before this stretch that each one extends.
+        recent: (beam, turns), its choices in this stretch.
+        promises: (beam,), relative to the best.
+    """
 
-        start = blank, jnp.full(self.beam, -jnp.inf).at[0].set(0)
-        found = jax.lax.fori_loop(0, len(model.turns.variables) - 1, choose, start)[0]
-        return one_hot_estimate(field, model.states_of(found[:1].T)[:, 0])
+    origins: Array
+    recent: Array
+    promises: Array
+
+
+def _best(model: Buckets, advice: Callable[..., Array], size: int) -> Array:
+    """The (n, 1) choices that end with the most promise."""
+    blank, chooser = model.blank(size).T, model.turns.variables[:-1]
+    n, turns = blank.shape[1], len(chooser)
+    span, rows = math.isqrt(turns) + 1, jnp.arange(size, dtype=jnp.int32)
+    turn_of = jnp.full(n, -1, jnp.int32).at[chooser].set(jnp.arange(turns, dtype=jnp.int32))
+    padded = jnp.pad(chooser, (0, span), constant_values=n)
+
+    def stretch(carry: tuple[Array, Array], first: Array) -> tuple[tuple[Array, Array], None]:
+        earlier, promises = carry
+
+        def choose(turn: Array, beam: _Beam) -> _Beam:
+            def states(variables: Array) -> Array:
+                slots = look_up(turn_of, variables)[..., None] - first
+                old = look_up(earlier.ravel(), variables[..., None] + n * beam.origins)
+                new = look_up(beam.recent.ravel(), jnp.maximum(slots, 0) + span * rows)
+                return jnp.where(slots < 0, old, new)
+
+            promises, best = jax.lax.top_k((beam.promises + advice(turn, states)).ravel(), size)
+            choices, parents = jnp.divmod(best, size)
+            chosen, kept = choices.astype(blank.dtype)[:, None], look_up(beam.recent, parents)
+            recent = jnp.where(jnp.arange(span) == turn - first, chosen, kept)
+            return _Beam(look_up(beam.origins, parents), recent, promises - promises[0])
+
+        beam = _Beam(rows, jnp.zeros((size, span), blank.dtype), promises)
+        beam = jax.lax.fori_loop(first, jnp.minimum(first + span, turns), choose, beam)
+        variables = jax.lax.dynamic_slice_in_dim(padded, first, span)
+        later = look_up(earlier, beam.origins).at[:, variables].set(beam.recent, mode="drop")
+        return (later, beam.promises), None
+
+    start = blank, jnp.full(size, -jnp.inf).at[0].set(0)
+    return jax.lax.scan(stretch, start, jnp.arange(0, turns, span, jnp.int32))[0][0][:1].T
