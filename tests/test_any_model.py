@@ -1,5 +1,7 @@
 """Every solver on models with k states, higher-order factors, hard zeros and evidence."""
 
+import warnings
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -123,4 +125,11 @@ def test_chains_that_cannot_meet_say_so():
     tied = jgt.factor_graph([2, 2], [((0, 1), TIED)])
     assert jgt.solve(tied, jgt.Gibbs(10, 16), key=KEY).status == jgt.Status.RUNS_DISAGREE
     with pytest.warns(UserWarning, match="chains disagree"):
-        jgt.sample(tied, 100, "gs", key=KEY)
+        jgt.sample(tied, 1, "gs", key=KEY, thin=1)
+
+
+def test_chains_that_are_only_slow_raise_no_alarm():
+    pairs = jgt.ising(np.arange(200).reshape(-1, 2), 1.0, np.zeros(200))
+    with warnings.catch_warnings(action="error"):
+        samples = jgt.sample(pairs, 32, "gs", key=KEY)
+    assert_allclose((samples[:, ::2] == samples[:, 1::2]).mean(), 0.8808, atol=0.02)

@@ -19,6 +19,8 @@ from jgt.engine.noise import stream
 from jgt.engine.solution import Status
 from jgt.games.game import Game
 from jgt.inference.elimination.assignments import assignments
+from jgt.inference.elimination.forest import Forest
+from jgt.inference.elimination.slicing import Job
 from jgt.inference.exact import Exact
 from jgt.models.field import Field
 from jgt.models.model import Model
@@ -77,7 +79,9 @@ def sample(
 
 
 @functools.partial(jax.jit, static_argnames="count")
-def _exact(field: Field, job: Any, key: jax.Array, count: int) -> tuple[jax.Array, jax.Array]:
+def _exact(
+    field: Field, job: Job | Forest, key: jax.Array, count: int
+) -> tuple[jax.Array, jax.Array]:
     job = jax.lax.optimization_barrier(job)
     states, possible = assignments(job, field.flat(), stream(key), max(count, 1))
     return _unless_failed(states[:count], jnp.where(possible, 0, Status.IMPOSSIBLE), field)
@@ -91,12 +95,14 @@ def _from_chains(
     hot = jnp.minimum(jnp.log(rationalities(game, state.actions[..., 0])[0]), 0)
     burn_in = gibbs.uncounted
     knots, rounds = (hot, hot, 0.0, 0.0), jnp.maximum(burn_in // 2, 1)
-    rule = Cooling(burn_in, gibbs.chains, knots, rounds, restless=False)
+    # The end of the burn-in is counted, since a few samples cannot show whether chains agree.
+    rule = Cooling(burn_in - burn_in // 4, gibbs.chains, knots, rounds, restless=False)
     state = rule.advance(game, state, burn_in)[0]
     # Chains that are still infeasible go on from the states of the others.
     lost = jax.vmap(infeasible, (None, -1))(game, state.actions)
     donors = jnp.argsort(lost)[jnp.arange(gibbs.chains) % jnp.maximum((~lost).sum(), 1)]
-    state = state._replace(actions=state.actions[..., donors])
+    actions, tally = jax.tree.map(lambda x: x[..., donors], (state.actions, state.tally))
+    state = state._replace(actions=actions, tally=tally)
 
     def draw(state: SampledState, _: None) -> tuple[SampledState, jax.Array]:
         state = rule.advance(game, state, thin)[0]
