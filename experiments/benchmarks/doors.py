@@ -56,10 +56,6 @@ def _table(n: int) -> str:
     return "\n".join(["a,b,c,d,kind", *map(",".join, cells.tolist())])
 
 
-def _game(actions: int) -> Any:
-    return jgt.normal_form(np.random.default_rng(0).normal(size=(2, actions, actions)))
-
-
 def _spins(family: str) -> Any:
     return lambda n: (families.FAMILIES | families.THIN)[family](n)()
 
@@ -70,8 +66,8 @@ _COMMANDS = [
     ("solve --task PR", "a Bayesian network", "a.bif", families.bif_text, (100, 30_000)),
     ("solve --solver bp", "6-regular", "a.uai", _spins("6-regular"), (100, 100_000)),
     ("solve --task MAP", "a cut", "a.maxcut", families.maxcut_text, (100, 30_000)),
-    ("equilibrium", "two players", "a.nfg", _game, (5, 100)),
-    ("equilibrium --concept ce", "two players", "a.nfg", _game, (5, 40)),
+    ("equilibrium", "two players", "a.nfg", families.two_players, (5, 100)),
+    ("equilibrium --concept ce", "two players", "a.nfg", families.two_players, (5, 40)),
     ("label --label-column kind", "rows", "a.csv", _table, (300, 100_000)),
 ]
 
@@ -83,8 +79,7 @@ def commands(repeats: int) -> Rows:
         cells = []
         for n in sizes:
             with tempfile.TemporaryDirectory() as folder:
-                made, path = make(n), Path(folder, name)
-                path.write_text(made) if isinstance(made, str) else jgt.write(made, path)
+                families.save(make(n), path := Path(folder, name))
                 times = (command(*words.split(), path, cache=folder)[0] for _ in "12")
                 cells += [f"{n:,}", *(f"{seconds:.1f}" for seconds in times)]
         yield [f"`{words}`", kind, *cells]

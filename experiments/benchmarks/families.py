@@ -1,6 +1,7 @@
 """Seeded models of about n variables, of kinds that are unlike the grids."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -95,6 +96,15 @@ def points(n: int) -> tuple[np.ndarray, np.ndarray]:
     random, truth = np.random.default_rng(0), np.arange(n) % 5
     features = random.normal(size=(n, 4)) + 2 * random.normal(size=(5, 4))[truth]
     return features, np.where(np.arange(n) < n / 50, truth, -1)
+
+
+def two_players(actions: int) -> Any:
+    return jgt.normal_form(np.random.default_rng(0).normal(size=(2, actions, actions)))
+
+
+def save(made: Any, path: Path) -> None:
+    """Text as it is, and a model or a game in the path's format."""
+    path.write_text(made) if isinstance(made, str) else jgt.write(made, path)
 
 
 def maxcut_text(n: int) -> str:

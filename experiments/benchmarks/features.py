@@ -136,8 +136,7 @@ def _writing(name: str, make: Callable[[int], Any] = _model) -> Work:
 
 def _reading(name: str, make: Callable[[int], Any] = _model) -> Work:
     def work(n: int) -> Run:
-        made, path = make(n), _path(name)
-        path.write_text(made) if isinstance(made, str) else jgt.write(made, path)
+        families.save(make(n), path := _path(name))
         return lambda: jgt.read(path)
 
     return work
@@ -165,7 +164,7 @@ def _evidence(n: int) -> Run:
 
 
 def _two_players(n: int) -> Any:
-    return jgt.normal_form(np.random.default_rng(0).normal(size=(2, *[round(n**0.5)] * 2)))
+    return families.two_players(round(n**0.5))
 
 
 def _polymatrix(n: int, sign: int = 0) -> Callable[[], Any]:
@@ -320,8 +319,9 @@ FEATURES = {
     "`transduce`": Feature(_transduced("logit"), 10**6),
     **{
         f"`transduce`, {method}": Feature(_transduced(method), 10**5)
-        for method in ("gtg", "gfhf", "lgc", "laprls", "poisson")
+        for method in ("gfhf", "lgc", "laprls", "poisson")
     },
+    "`transduce`, gtg, 256 steps": Feature(_transduced("gtg", steps=256, tol=0), 10**5),
     "`transduce`, sgt": Feature(_transduced("sgt", vectors=10), 10**5),
     "`GraphTransducer`": Feature(_estimated, 10**5),
 }

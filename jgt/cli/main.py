@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import importlib
 import os
 import sys
@@ -25,7 +26,12 @@ def console() -> int:
         if os.access(folder, os.W_OK):
             os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))
             os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.05")
-    return main()
+    # Importing, reading and planning make many objects that live on. The collector would visit
+    # them all again and again, and once more at the exit.
+    gc.set_threshold(1_000_000)
+    code = main()
+    gc.freeze()
+    return code
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -53,11 +59,8 @@ def _run(options: argparse.Namespace) -> int:
         except (ValueError, MemoryError, jax.errors.JaxRuntimeError) as error:
             say(f"error: {str(error) or 'out of memory'}")
         except OSError as error:
-            say(
-                f"error: {error.filename}: {error.strerror}"
-                if error.filename
-                else f"error: {error}"
-            )
+            cause = f"{error.filename}: {error.strerror}" if error.filename else error
+            say(f"error: {cause}")
         except KeyboardInterrupt:
             return 130
         else:

@@ -129,5 +129,9 @@ def first_of(chosen: Array) -> Array:
 def draw_state(key: Array, logs: Array) -> Array:
     """For each column of (k, m) logarithms, a row with a chance in proportion to its exp."""
     weights = jnp.exp(logs - shift(largest(logs, 0)))
-    uniforms = 1 - jax.random.uniform(key, logs.shape[1:], jnp.float32)
-    return sums_below(weights, lambda sums, whole: sums < uniforms * whole)
+    return state_at(weights, jax.random.uniform(key, logs.shape[1:], jnp.float32))
+
+
+def state_at(weights: Array, uniforms: Array) -> Array:
+    """The rows of (k, m) weights that numbers in [0, 1) fall on. A row of no weight gets none."""
+    return sums_below(weights, lambda sums, whole: sums < (1 - uniforms) * whole)

@@ -143,9 +143,8 @@ class Rooted(NamedTuple):
 
         blank = jnp.zeros_like(sky, shape=(len(self.nodes), *sky.shape))
         turns = self.nodes, jnp.roll(self.parents, 1), inputs
-        return jax.lax.scan(step, (jnp.concatenate([blank, sky[None]]), sky), turns, reverse=True)[
-            0
-        ][0]
+        start = jnp.concatenate([blank, sky[None]]), sky
+        return jax.lax.scan(step, start, turns, reverse=True)[0][0]
 
 
 def root_forest(edges: Any, chosen: jax.Array, size: int) -> Rooted:

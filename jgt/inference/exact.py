@@ -12,7 +12,7 @@ from jgt.engine.solver import DirectSolver, NoState
 from jgt.frozen import pytree, static
 from jgt.graph.structure import Vector
 from jgt.inference.elimination.assignments import assignments
-from jgt.inference.elimination.forest import Forest, as_forest
+from jgt.inference.elimination.forest import Forest, Unplanned, as_forest
 from jgt.inference.elimination.slicing import ENTRY_BYTES, Job, Strategy, is_cheap, strategy
 from jgt.inference.elimination.sum_product import sum_product
 from jgt.models.field import Field
@@ -59,21 +59,18 @@ class Exact(DirectSolver[tuple[Field, Job | Forest]]):
 
     def fits(self, model: Model) -> bool:
         """Whether elimination can solve this model within `memory` and `work`."""
-        return self._forest(model) is not None or self._strategy(model).refusal is None
+        return self._strategy(model).refusal is None
 
     def cost(self, model: Model) -> tuple[float, bool]:
         """The entries of all its tables before slicing, and whether it is sliced."""
-        if forest := self._forest(model):
-            return forest.arena, False
-        return self._strategy(model).entries, bool(self._strategy(model).sliced)
+        chosen = self._strategy(model)
+        return chosen.entries, bool(chosen.sliced)
 
     def prepare(self, model: Model) -> tuple[Field, Job | Forest]:
         return model.field(), self.job(model, traced=False)
 
     def job(self, model: Model, traced: bool) -> Job | Forest:
         """The plan for marginals, or with `traced` for assignments."""
-        if forest := self._forest(model):
-            return forest
         chosen = self._strategy(model)
         if chosen.refusal:
             others = "max_product or anneal" if traced else "bp or gs"
@@ -88,12 +85,11 @@ class Exact(DirectSolver[tuple[Field, Job | Forest]]):
         marginals = field.report(nodes, joints)._replace(possible=log_z != -jnp.inf)
         return Estimate(*marginals, log_z, jnp.zeros_like(log_z), log_z_kind="exact")
 
-    def _forest(self, model: Model) -> Forest | None:
-        forest = as_forest(model.cliques)
-        return forest if forest and forest.arena * ENTRY_BYTES <= self.memory else None
-
-    def _strategy(self, model: Model) -> Strategy:
+    def _strategy(self, model: Model) -> Strategy | Unplanned:
         """A cheap model is not pruned, so that one program serves all its evidence."""
+        forest = as_forest(model.cliques)
+        if forest and forest.arena * ENTRY_BYTES <= self.memory:
+            return Unplanned(forest, forest.arena)
         live = None
         if not model.free and not is_cheap(model.cliques):
             live = live_states(model)

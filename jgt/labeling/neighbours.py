@@ -94,9 +94,12 @@ def nearest(points: Any, queries: Any, k: int) -> Neighbours:
     if not sparse and points.shape[1] <= _FEW_FEATURES:
         from scipy.spatial import KDTree
 
-        ranks = np.arange(k) + 1 + own
-        distances, near = KDTree(points).query(queries, ranks, workers=-1)
-        return Neighbours(np.asarray(near), np.square(distances))
+        # Queries in a tree's own order keep meeting the same leaves, which stay in the cache.
+        tree = KDTree(points)
+        order = (tree if own else KDTree(queries)).indices
+        distances, near = tree.query(queries[order], np.arange(k) + 1 + own, workers=-1)
+        back = np.argsort(order)
+        return Neighbours(np.asarray(near)[back], np.square(distances)[back])
     # float32 only shortlists, among points moved to their mean. The distances are then exact.
     left, right = (queries, points) if sparse else _centred(queries, points)
     halves, n = _squares(right) / 2, points.shape[0]

@@ -63,11 +63,8 @@ def test_lanes_stop_by_themselves():
 
 def test_no_tolerance_runs_every_step():
     solution = jgt.solve(MODEL, "mf", steps=123, tol=0)
-    assert (solution.steps, solution.status, solution.converged) == (
-        123,
-        jgt.Status.FIXED_BUDGET,
-        False,
-    )
+    assert (solution.steps, solution.status) == (123, jgt.Status.FIXED_BUDGET)
+    assert not solution.converged
 
 
 @pytest.mark.parametrize("build", [jgt.MeanField, jgt.BeliefPropagation])

@@ -1,3 +1,5 @@
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -10,9 +12,10 @@ from jgt.engine.philox import IN_HALVES, _in_halves, bits
 from tests.oracles import KEY
 
 
+@functools.partial(jax.jit, static_argnames="players")
 def uniforms(step, players):
     noise = draw_noise(stream(KEY), jnp.int32(step), players)
-    return np.array(jax.vmap(lambda index: noise.uniforms(index, 0, players))(jnp.arange(ROUNDS)))
+    return jax.vmap(lambda index: noise.uniforms(index, 0, players))(jnp.arange(ROUNDS))
 
 
 def test_noise_depends_on_the_step_alone():

@@ -83,11 +83,8 @@ def test_penalties():
 def test_a_diverging_fit_stops_and_says_so():
     with pytest.warns(UserWarning, match="diverged"):
         found = jgt.fit(PAIR, COUNTS, method="pseudo", optimizer=optax.sgd(1e4))
-    assert (found.status, len(found.history), found.model.weights[0]) == (
-        jgt.Status.NON_FINITE,
-        2,
-        0,
-    )
+    assert found.status == jgt.Status.NON_FINITE
+    assert (len(found.history), found.model.weights[0]) == (2, 0)
 
 
 @pytest.mark.parametrize(

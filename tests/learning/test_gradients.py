@@ -44,14 +44,11 @@ def test_against_finite_differences(solver, kind):
             moved = jax.tree.map(lambda x, d: x + shift * d, model, direction)
             solution = jgt.solve(moved, solver, tol=1e-12)
             log_z = 0.0 if solution.log_z is None else solution.log_z
-            return jnp.array([log_z, (solution.marginals[:, 0] ** 2).sum()])
+            return (jnp.array([log_z, (solution.marginals[:, 0] ** 2).sum()]),) * 2
 
-        def with_slopes(shift):
-            return answers(shift), jax.jacrev(answers)(shift)
-
-        run = jax.jit(with_slopes)
-        expected = (run(1e-5)[0] - run(-1e-5)[0]) / 2e-5
-        assert_allclose(run(0.0)[1], expected, rtol=1e-5, atol=1e-6)
+        run = jax.jit(jax.jacrev(answers, has_aux=True))
+        expected = (run(1e-5)[1] - run(-1e-5)[1]) / 2e-5
+        assert_allclose(run(0.0)[0], expected, rtol=1e-5, atol=1e-6)
 
 
 def test_a_batch_in_which_one_run_has_not_converged():

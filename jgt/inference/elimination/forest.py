@@ -6,13 +6,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jgt.games.arithmetic import Arithmetic, Logs, Maxima, finite, first_of, shift
+from jgt.games.arithmetic import Arithmetic, Logs, Maxima, finite, first_of, shift, state_at
 from jgt.graph.breadth_first import breadth_first
 from jgt.graph.cliques import Cliques
 from jgt.graph.forests import Rooted
+from jgt.graph.hypergraph import strides_of
 from jgt.graph.layout import add_at, look_up
 from jgt.graph.structure import per_graph
-from jgt.reductions import largest, sums_below, total
+from jgt.inference.elimination.plan import LARGEST_ARENA
+from jgt.reductions import largest, total
 
 Array = jax.Array
 
@@ -53,12 +55,12 @@ class Forest(NamedTuple):
         value, logs = self._conditionals(Maxima() if key is None else Logs(), flat)
         if key is None:
             best = first_of((logs == largest(logs, 1)[:, None]).swapaxes(0, 1))
-            given, uniforms = jax.nn.one_hot(best, k, axis=1), jnp.ones((n, count))
+            given, uniforms = jax.nn.one_hot(best, k, axis=1), jnp.zeros((n, count))
         else:
-            given, uniforms = jnp.exp(logs), 1 - jax.random.uniform(key, (n, count), jnp.float32)
+            given, uniforms = jnp.exp(logs), jax.random.uniform(key, (n, count), jnp.float32)
 
         def choose(above: Array, mine: tuple[Array, Array]) -> Array:
-            return sums_below(look_up(mine[0], (..., above)), lambda x, whole: x < mine[1] * whole)
+            return state_at(look_up(mine[0], (..., above)), mine[1])
 
         states = self.rooted.descend(jnp.zeros(count, jnp.int32), (given, uniforms), choose)
         return states[:n].T, value > -jnp.inf
@@ -87,11 +89,23 @@ class Forest(NamedTuple):
         return jnp.minimum(self.rows[:, :, None] + self.columns[:, None], len(flat) - 1)
 
 
+class Unplanned(NamedTuple):
+    """What a `Strategy` is to a plan, for a forest: it is never sliced or refused."""
+
+    forest: Forest
+    entries: int
+    sliced: tuple[()] = ()
+    refusal: None = None
+
+    def job(self, traced: bool) -> Forest:
+        return self.forest
+
+
 @per_graph
 def as_forest(cliques: Cliques) -> Forest | None:
     """None unless the cliques are the links of a forest, and their tables are of similar size."""
     (n, k), counts = cliques.shape, [scopes.shape[1] for scopes in cliques.scopes]
-    even = n * k * k <= min(_PADDING * cliques.starts[-1], 2**29)
+    even = n * k * k <= min(_PADDING * cliques.starts[-1], LARGEST_ARENA)
     if cliques.arity > 2 or sum(counts) >= n or not even or not cliques.is_forest:
         return None
     order = breadth_first(cliques.graph.adjacency)[::-1]
@@ -100,7 +114,7 @@ def as_forest(cliques: Cliques) -> Forest | None:
     arcs[turns[ends].min(axis=1)] = 2 * np.arange(len(ends)) + turns[ends].argmin(axis=1)
     groups = list(zip(cliques.starts[1:], counts, cliques.shapes, strict=False))
     corners = np.concatenate([*(start + np.arange(count) for start, count, _ in groups), [0]])
-    strides = [np.tile([shape[1] * count, count], count) for _, count, shape in groups]
+    strides = [np.tile(count * strides_of(np.array(shape)), count) for _, count, shape in groups]
     own, theirs = (
         np.outer(np.concatenate([*strides, [0, 0]])[x], range(k)) for x in (arcs, arcs ^ 1)
     )
