@@ -49,9 +49,8 @@ def test_every_file_loads(data):
     for path in (*data.glob("libdai/*.fg"), *data.glob("bif/*.bif.gz")):
         assert jgt.read(path).sizes.min() >= 1
     for row in rows(data / "maxcut" / "best_known.tsv"):
-        assert jgt.read(data / "maxcut" / row["file"], format="maxcut").shape[0] == int(
-            row["nodes"]
-        )
+        model = jgt.read(data / "maxcut" / row["file"], format="maxcut")
+        assert model.shape[0] == int(row["nodes"])
 
 
 def test_the_asia_network(data):

@@ -92,8 +92,8 @@ def play(
         move: `move(turn, held, index, start)` is what a block holds after its turn, where
             `index` counts this call's rounds from 0 and `start` is the block's first seat.
     """
-    # Mixed strategies would not settle before each player had had a pass of its own.
     shown = show(held)
+    # Chains in lanes share their kernels already, and mixed strategies would need a pass a player.
     one_pure_chain = shown.dtype == bool and math.prod(shown.shape[2:]) == 1
     game, sways = game.crowded() if one_pure_chain else (game, {})
     stacks, axis = game.layout.stacks, -1 - game.lanes
@@ -173,9 +173,11 @@ def _in_turn(
     """
 
     def again(carry: tuple[Held, jax.Array, jax.Array]) -> tuple[Held, jax.Array, jax.Array]:
-        after = moved(carry[1])
-        change = (profile(after) - profile(held)).astype(float)
-        return after, change, total(jnp.abs(change - carry[1]).ravel(), 0)
+        _, last, passes = carry
+        after = moved(last)
+        change = (profile(after) - before).astype(float)
+        return after, change, (passes - 1) * (total(jnp.abs(change - last).ravel(), 0) > 0)
 
-    start = held, jnp.zeros_like(profile(held), float), jnp.ones(())
+    before = profile(held)
+    start = held, jnp.zeros_like(before, float), jnp.int32(len(before))
     return jax.lax.while_loop(lambda carry: carry[2] > 0, again, start)[0]

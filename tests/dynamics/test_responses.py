@@ -125,6 +125,17 @@ def test_a_crowd_ends_where_its_players_would_one_by_one(kind, name):
     assert_allclose(run(keys[0]), jax.vmap(run)(keys)[0], atol=1e-6)
 
 
+def test_a_crowd_in_which_each_move_waits_for_the_last():
+    pairs = np.stack(np.triu_indices(50, 1), axis=1)
+    blank = jgt.ising(pairs, 0.0, np.zeros(50))
+    order = blank.game(sequential=True).layout.nodes
+    # Each spin follows the one that moves before it, which is the stronger of its two links.
+    matrix = np.zeros((50, 50))
+    matrix[order[:-1], order[1:]] = matrix[order[1:], order[:-1]] = np.arange(50, 1, -1)
+    model = blank.replace(weights=matrix[*pairs.T], biases=99 * np.eye(50)[order[0]])
+    assert jgt.solve(model, "best_response", start=[0] * 50, steps=1).marginals[:, 1].all()
+
+
 def test_a_batch_of_wide_runs_equals_a_loop():
     model, chains = jgt.random_grid(KEY, 24), jgt.Gibbs(chains=8)
     assert chains.runs_alone(chains.prepare(model))
@@ -141,10 +152,8 @@ def test_a_batch_of_wide_runs_equals_a_loop():
 @pytest.mark.parametrize("name", ["gs", "mf"])
 def test_a_block_does_not_copy_the_whole_profile(name):
     model = random_model(0, hub_edges(0, 3000), 3000)
-    assert (
-        max(copies_in_loops(lambda m: jgt.solve(m, name, key=KEY).marginals, model), default=0)
-        < 3000
-    )
+    copies = copies_in_loops(lambda m: jgt.solve(m, name, key=KEY).marginals, model)
+    assert max(copies, default=0) < 3000
 
 
 def test_rules_on_more_than_two_actions():

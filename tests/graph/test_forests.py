@@ -51,11 +51,8 @@ def test_ties_are_random():
 
 
 def test_repeats_loops_and_nothing():
-    assert jgt.maximum_spanning_tree([(0, 1), (1, 0), (1, 1)], [1, 2, 9], 2).tolist() == [
-        False,
-        True,
-        False,
-    ]
+    tree = jgt.maximum_spanning_tree([(0, 1), (1, 0), (1, 1)], [1, 2, 9], 2)
+    assert tree.tolist() == [False, True, False]
     assert jgt.maximum_spanning_tree([], [], 3).shape == (0,)
 
 

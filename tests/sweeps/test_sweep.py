@@ -152,10 +152,8 @@ def test_version_1_opens_and_resumes(tmp_path):
     )
     resumed = jgt.sweep(jgt.ising([(0, 1)], [1], [0, 0]), "bl", key=KEY, folder=tmp_path)
     for sweep in (resumed, jgt.load_sweep(tmp_path)):
-        assert (sweep["bl"].steps.item(), sweep["bl"].marginals.sum(axis=2).tolist()) == (
-            7,
-            [[[2, 0]]],
-        )
+        assert sweep["bl"].steps.item() == 7
+        assert sweep["bl"].marginals.sum(axis=2).tolist() == [[[2, 0]]]
     (tmp_path / "sweep.json").write_text(json.dumps(manifest | {"version": 99}))
     with pytest.raises(jgt.FormatError, match="needs a newer jgt"):
         jgt.load_sweep(tmp_path)
