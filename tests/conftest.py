@@ -15,12 +15,10 @@ jax.config.update("jax_traceback_in_locations_limit", 0)
 
 def pytest_configure(config):
     """Settings that compile sooner, but can only be chosen for a whole process."""
-    if config.option.markexpr != "not optimised":
-        return
-    flags = ["--xla_cpu_parallel_codegen_split_count=1", os.environ.get("XLA_FLAGS", "")]
-    if jax.__version__.startswith("0.10."):
-        flags.insert(0, "--xla_cpu_use_fusion_emitters=false")
-    os.environ["XLA_FLAGS"] = " ".join(flags)
+    flags = ["--xla_cpu_parallel_codegen_split_count=1"]
+    if config.option.markexpr == "not optimised" and jax.__version__.startswith("0.10."):
+        flags.append("--xla_cpu_use_fusion_emitters=false")
+    os.environ["XLA_FLAGS"] = " ".join([*flags, os.environ.get("XLA_FLAGS", "")])
 
 
 def pytest_collection_finish():
