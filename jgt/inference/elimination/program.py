@@ -15,19 +15,31 @@ from jgt.inference.elimination.semirings import Semiring
 
 Array = jax.Array
 
+# Operands with more entries than this are worth a second core.
+_LARGEST_TRAY = 8192
+
 
 class _Arena(NamedTuple):
-    """All tables, each product's largest entry, and what the way back fills: one of the last."""
+    """All tables and each product's largest entry; then `weights` or `states` for the way back.
+
+    XLA judges a gather by the size of its source, and would wake a second core for every small
+    tile. It never splits an update in place, so operands that fit are gathered onto a `tray`.
+    """
 
     values: Array
     scales: Array
+    tray: Array
     weights: Any = None
     states: Any = None
 
 
-def eliminate(semiring: Semiring, plan: Plan, potentials: Array) -> tuple[Array, Array, Array]:
+def eliminate(
+    semiring: Semiring, plan: Plan, potentials: Array, *, vmapped: bool = False
+) -> tuple[Array, Array, Array]:
     """Log Z, the marginal of each of the flat log `potentials` (none above 0), and the tables."""
     arena = _filled(semiring, plan, potentials)
+    if vmapped:  # A batch's operands are large, and twice as slow by way of a tray.
+        arena = arena._replace(tray=jnp.zeros(0))
     backwards = [functools.partial(_backward, semiring, plan, tiling) for tiling in plan.tilings]
     arena = _run(semiring, plan, backwards, arena._replace(weights=jnp.zeros_like(arena.values)))
     beliefs = semiring.marginals(arena.weights[: plan.leaves], arena.values[: plan.leaves])
@@ -49,7 +61,9 @@ def _filled(semiring: Semiring, plan: Plan, potentials: Array) -> _Arena:
     values = jnp.pad(
         semiring.from_log(logs), (0, plan.arena - plan.leaves), constant_values=semiring.zero
     )
-    return _Arena(values, jnp.append(jnp.full(len(plan.rows), semiring.zero), semiring.one))
+    scales = jnp.append(jnp.full(len(plan.rows), semiring.zero), semiring.one)
+    room = max(math.prod(x.shape[1] for x in side) for tiling in plan.tilings for side in tiling)
+    return _Arena(values, scales, jnp.zeros(min(2 * room, _LARGEST_TRAY)))
 
 
 def _run(
@@ -72,14 +86,18 @@ class _Tile:
         tile = look_up(plan.order, number)
         self.product, *starts, self.start, self.adds = (look_up(x, tile) for x in plan.tiles)
         row = look_up(plan.rows, self.product)
-        self.indices = []
+        self.indices, self.tray, operands = [], arena.tray, []
         for start, tables in zip(starts, tiling, strict=True):
             first, second, third = (look_up(table, row) for table in tables)
-            self.indices.append((start + first)[:, None, None] + second[:, None] + third)
-        left, right = (
-            arena.values.at[index].get(mode="clip", wrap_negative_indices=False)
-            for index in self.indices
-        )
+            self.indices.append(index := (start + first)[:, None, None] + second[:, None] + third)
+            operands.append(arena.values.at[index].get(mode="clip", wrap_negative_indices=False))
+        left, right = operands
+        if left.size + right.size <= len(self.tray):
+            for at, operand in ((0, left), (left.size, right)):
+                corner = [jnp.int32(at)]
+                self.tray = jax.lax.dynamic_update_slice(self.tray, operand.ravel(), corner)
+            right = self.tray[left.size : left.size + right.size].reshape(right.shape)
+            left = self.tray[: left.size].reshape(left.shape)
         self.shape = (*left.shape[:2], right.shape[2])
         self.operands = left, right, look_up(arena.scales, look_up(plan.operands, self.product))
 
@@ -105,10 +123,10 @@ def _forward(semiring: Semiring, plan: Plan, tiling: Tiling, number: Array, aren
     top = jax.lax.stop_gradient(result.max())
     scales = arena.scales.at[tile.product].max(top, mode="promise_in_bounds")
     if arena.weights is None:
-        return arena._replace(values=values, scales=scales)
+        return arena._replace(values=values, scales=scales, tray=tile.tray)
     is_root = look_up(plan.is_root, tile.product)
     weight = jnp.where(is_root, semiring.root_weight(result[0, 0, 0]), 0)
-    return _Arena(values, scales, tile.write(arena.weights, weight))
+    return _Arena(values, scales, tile.tray, tile.write(arena.weights, weight))
 
 
 def _backward(semiring: Semiring, plan: Plan, tiling: Tiling, number: Array, arena: _Arena) -> Any:
@@ -118,9 +136,8 @@ def _backward(semiring: Semiring, plan: Plan, tiling: Tiling, number: Array, are
     shares = own.pull_back(tile.read(weights), tile.read(arena.values), *tile.operands)
     # Both operands in one write, so that every read feeds it.
     index, share = (jnp.concatenate([x.ravel() for x in pair]) for pair in (tile.indices, shares))
-    return arena._replace(
-        weights=weights.at[index].add(share, mode="drop", wrap_negative_indices=False)
-    )
+    weights = weights.at[index].add(share, mode="drop", wrap_negative_indices=False)
+    return arena._replace(tray=tile.tray, weights=weights)
 
 
 def options(plan: Plan, values: Array, product: Array, states: Array) -> tuple[Array, Array]:

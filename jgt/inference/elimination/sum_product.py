@@ -72,7 +72,8 @@ def _one_slice(job: Job, piece: Array, states: Array) -> tuple[Array, Array]:
     potentials, shifts = jax.vmap(job.restriction.potentials)(piece, index)
 
     def run(semiring: Semiring) -> Any:
-        return _each(lambda model: eliminate(semiring, job.plan, model)[:2], potentials)
+        one = functools.partial(eliminate, semiring, job.plan, vmapped=len(piece) > 1)
+        return _each(lambda model: one(model)[:2], potentials)
 
     fast = run(Linear())
     sound = jnp.isfinite(fast[0]).all() & jnp.isfinite(fast[1]).all()
